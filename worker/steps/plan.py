@@ -1,6 +1,6 @@
 """Streams the source into the ledger as chunks of rows, and sends each off to be measured as soon as it is written."""
 
-import uuid
+import hashlib
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -89,7 +89,10 @@ def _spooled(task: Task, table: pa.Table) -> pa.Table:
     sheet.set(places)
     rows = np.flatnonzero(data.is_valid().to_numpy())
     if len(rows):
-        name, images = f"blobs/spooled-{uuid.uuid4().hex}", data.drop_null()
+        images, digest = data.drop_null(), hashlib.sha256()
+        for image in images:
+            digest.update(image.as_buffer())
+        name = f"blobs/spooled-{digest.hexdigest()[:32]}"  # so that a restarted plan leaves no second copy
         with files.create(name) as blob:
             blob.writelines(image.as_buffer() for image in images)
         lengths = pc.binary_length(images).to_numpy().astype(np.int64)
