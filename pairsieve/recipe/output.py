@@ -27,3 +27,5 @@ class ExportOptions(Strict):
 class ReportOptions(Strict):
     composition: str | None = None
     """An input column whose values are counted before and after, in the report and composition.csv."""
+    show_unscreened: bool = False
+    """With `safety` on, also show the images that were dropped before it could screen them."""

@@ -23,15 +23,20 @@ def read_verdicts(ledger: Ledger, report: Report, rows: np.ndarray, columns: lis
 
 
 def cards(ledger: Ledger, report: Report, verdicts: pa.Table) -> list[Card]:
-    """Each verdict with `unsafe` and a `picture`: a square JPEG in base64, or None. They replace columns so named."""
+    """Each verdict with `unsafe`, `unscreened` and a `picture` (JPEG in base64, or None), over columns so named."""
     rows, unsafe = verdicts["row"].to_numpy(), _is_unsafe(ledger, report, verdicts)
     # A revision's ledger still has the pictures of rows that an NSFW column now stops. Their verdicts have no size.
-    shown = rows[verdicts["width"].is_valid().to_numpy() & ~unsafe]
+    opened = verdicts["width"].is_valid().to_numpy()
+    must_be_screened = report.recipe["safety"]["enabled"] and not report.recipe["report"]["show_unscreened"]
+    unscreened = opened & verdicts["safety_score"].is_null().to_numpy() & must_be_screened
+    shown = rows[opened & ~unsafe & ~unscreened]
     jpegs = Pool(ledger.parts()).column(shown, "thumbnail", pa.binary()).to_pylist()
     pictures = {row: base64.b64encode(jpeg).decode() for row, jpeg in zip(shown.tolist(), jpegs, strict=True) if jpeg}
     return [
-        verdict | {"unsafe": is_unsafe, "picture": pictures.get(verdict["row"])}
-        for verdict, is_unsafe in zip(to_records(verdicts), unsafe.tolist(), strict=True)
+        verdict | {"unsafe": is_unsafe, "unscreened": is_unscreened, "picture": pictures.get(verdict["row"])}
+        for verdict, is_unsafe, is_unscreened in zip(
+            to_records(verdicts), unsafe.tolist(), unscreened.tolist(), strict=True
+        )
     ]
 
 

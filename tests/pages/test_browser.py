@@ -103,7 +103,7 @@ def test_paging_shows_every_verdict_and_no_unsafe_image(signed_in, keyed):
         keys += page.locator(".card .key").all_text_contents()
         pictures |= set(page.evaluate("[...document.images].map(image => image.src.split(',')[1])"))
     assert keys == [row["key"] + made.HOSTILE for row in rows]
-    safe = [row["row"] for row in rows if "width" in row and row.get("stage") != "safety"]
+    safe = [row["row"] for row in rows if "safety_score" in row and row.get("stage") != "safety"]
     assert pictures == {base64.b64encode(picture(row, (160, 160))).decode() for row in safe}
     page.locator("#funnel").get_by_role("link", name="flagged").click()
     expect(page.get_by_text("Flagged image, not shown")).to_have_count(sum(r.get("stage") == "safety" for r in rows))

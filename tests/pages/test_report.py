@@ -77,7 +77,7 @@ def test_the_page_is_the_same_every_time_and_reads_few_parts(large):
     _, ledger, report, exhibits = large
     text = render(report, exhibits)
     assert page_of(ledger, report) == text
-    assert len(rows_pictured(text)) > 150
+    assert len(rows_pictured(text)) > 100
     assert len({row // 250 for row in rows_pictured(text)}) < 40
 
 
@@ -86,12 +86,23 @@ def test_unsafe_images_and_their_copies_are_never_shown(tmp_path):
     flagged, stopped, small = ([r for r in rows if r.get("stage") == at] for at in ("safety", "metadata", "size"))
     small[0]["sha256"], small[1]["phash"] = flagged[0]["sha256"], flagged[1]["phash"]
     # As in a revision, the ledger has pictures even of the rows that the metadata stage drops.
-    ledger, report = made.write_job(tmp_path, rows, marks(len(rows)))
+    changes = made.CHANGES | {"report": {"show_unscreened": True}}
+    ledger, report = made.write_job(tmp_path, rows, marks(len(rows)), changes)
     hidden = {row["row"] for row in [*flagged, *stopped, *small[:2]]}
     every_card = cards(ledger, report, ledger.out.read_table("verdicts.parquet"))
     assert stopped
     assert {card["row"] for card in every_card if card["picture"]} == {r["row"] for r in rows if "width" in r} - hidden
     assert not rows_pictured(page_of(ledger, report)) & hidden
+
+
+@pytest.mark.parametrize("is_screening", [True, False])
+def test_with_safety_on_only_screened_images_are_shown(tmp_path, is_screening):
+    rows = [row for row in made.verdicts(250) if row.get("stage") != "safety"]
+    changes = made.CHANGES | {"safety": {"enabled": is_screening, "model": "a/b"}}
+    text = page_of(*made.write_job(tmp_path, rows, marks(len(rows)), changes))
+    early = set() if is_screening else {"size", "aesthetic", "clip"}
+    assert {rows[row].get("stage") for row in rows_pictured(text)} == {None, "dedup", "recaption", *early}
+    assert ("Unscreened image, not shown" in text) == is_screening
 
 
 def test_it_stays_under_10_mb_at_the_worst(tmp_path):
