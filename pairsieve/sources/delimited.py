@@ -6,6 +6,7 @@ The standard library parses them, row by row, because a broken row must keep its
 import csv
 from collections import deque
 from collections.abc import Iterator
+from decimal import Decimal
 from functools import partial
 from typing import IO, Any
 
@@ -20,11 +21,10 @@ from pairsieve.sources.header import Header, find_header
 from pairsieve.sources.jsonfile import row_limit, row_too_long
 from pairsieve.sources.tables import Batch, in_batches
 
-# No leading zeros and no more digits than the type holds, so that "007" and long ids stay text.
-_NUMBERS = {
-    pa.int64(): r"^-?(0|[1-9]\d{0,17})$",
-    pa.float64(): r"^-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]\d{1,2})?$",
-}
+# Numbers as programs print them. "007", "1.10", "1e5", "+44" and long ids are spelt in ways that a number would forget.
+_WHOLE = r"^(0|-?[1-9]\d{0,17})$"
+_FRACTION = r"^-?((0|[1-9]\d{0,14})(\.(0|\d*[1-9]))?|\d(\.\d+)?[eE][-+]\d{1,2})$"
+_SAFE_DIGITS = 15  # a float64 holds any number of so many
 _MAX_ROWS_IN_QUOTES = 1_000
 
 
@@ -144,7 +144,19 @@ def _typed(values: list[Any], decimal_comma: bool) -> pa.Array:
     if decimal_comma and pc.any(pc.match_substring_regex(texts, r"^[1-9]\d{0,2}\.\d{3}$")).as_py():
         return texts  # 1.640 may be either of two numbers
     numbers = pc.replace_substring(texts, ",", ".") if decimal_comma else texts
-    for kind, pattern in _NUMBERS.items():
-        if all(pc.all(pc.match_substring_regex(part, pattern), min_count=0).as_py() for part in (numbers[:8], numbers)):
-            return numbers.cast(kind)
+    if _all_match(numbers, _WHOLE):
+        return numbers.cast(pa.int64())
+    if _all_match(numbers, _FRACTION) and _has_every_digit(floats := numbers.cast(pa.float64()), numbers):
+        return floats
     return texts
+
+
+def _all_match(texts: pa.Array, pattern: str) -> bool:
+    return all(pc.all(pc.match_substring_regex(part, pattern), min_count=0).as_py() for part in (texts[:8], texts))
+
+
+def _has_every_digit(floats: pa.Array, texts: pa.Array) -> bool:
+    printed = floats.cast(pa.string())
+    doubtful = pc.and_(pc.greater(pc.binary_length(texts), _SAFE_DIGITS), pc.not_equal(printed, texts))
+    ours, theirs = (map(Decimal, column.filter(doubtful).to_pylist()) for column in (printed, texts))
+    return list(ours) == list(theirs)

@@ -18,7 +18,7 @@ _MISFITS = (pa.ArrowException, OverflowError, TypeError)
 
 
 def combine(tables: Sequence[pa.Table]) -> pa.Table:
-    """Concatenate tables whose columns differ. A column's type follows from the types alone, not the values."""
+    """Concatenate tables whose columns differ. A column becomes text where no other type holds all its values."""
     names = list(dict.fromkeys(name for table in tables for name in table.column_names))
     if len(names) > MAX_COLUMNS:
         raise InvalidInput(f"The source has over {MAX_COLUMNS:,} different columns. Remove some.", "source")
@@ -46,7 +46,7 @@ def _cast(part: pa.ChunkedArray, kind: pa.DataType) -> list[pa.Array]:
     if part.type == pa.null():
         return [pa.nulls(len(part), kind)]
     # Arrow's own cast spoils a list of nulls.
-    return [pa.array(part.to_pylist(), kind)] if kind.num_fields else list(part.cast(kind, safe=False).chunks)
+    return [pa.array(part.to_pylist(), kind)] if kind.num_fields else list(part.cast(kind).chunks)
 
 
 def _is_storable(kind: pa.DataType, depth: int = 0) -> bool:

@@ -4,6 +4,7 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
 from typing import IO, Any
@@ -34,12 +35,36 @@ def row_too_long(where: str, limit: int) -> BadRow:
 
 def parse(text: bytes | str) -> Any:
     try:
-        return orjson.loads(text)
+        value = orjson.loads(text)
     except orjson.JSONDecodeError as error:
-        try:  # Python and pandas write a missing number as NaN, which is not JSON
-            return orjson.loads(json.dumps(json.loads(text, parse_constant=lambda _: None)))
+        try:
+            return _parse_slowly(text)
         except (ValueError, RecursionError):
             raise ValueError(error.msg) from None
+    if _may_be_rounded(value):
+        with suppress(ValueError, RecursionError):
+            return _parse_slowly(text)
+    return value
+
+
+def _may_be_rounded(value: Any) -> bool:
+    """orjson makes a float of an integer past 64 bits."""
+    items = [value]
+    for item in items:
+        if (kind := type(item)) is float and abs(item) >= 2.0**63:
+            return True
+        if kind is dict or kind is list:
+            items += item.values() if kind is dict else item
+    return False
+
+
+def _parse_slowly(text: bytes | str) -> Any:
+    """Python and pandas write a missing number as NaN, which is not JSON."""
+    return orjson.loads(json.dumps(json.loads(text, parse_constant=lambda _: None, parse_int=_whole_number)))
+
+
+def _whole_number(digits: str) -> int | str:
+    return int(digits) if -(2**63) <= int(digits) < 2**64 else digits
 
 
 def read_json(file: File, limits: Limits, can_find_images: bool) -> Iterator[Batch]:

@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 
 from pairsieve.sources.extras import MAX_FIELDS, OVERFLOW, combine, to_array, to_columns
 
-SCALARS = st.none() | st.booleans() | st.integers(-9, 9) | st.sampled_from([0.5, 2.0, "", "a", "1", 2**64 - 1])
+SCALARS = (
+    st.none() | st.booleans() | st.integers(-9, 9) | st.sampled_from([0.5, 2.0, "", "a", "1", 2**53 + 1, 2**64 - 1])
+)
 VALUES = st.recursive(
     SCALARS, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from("xy"), inner), max_leaves=3
 )
@@ -23,6 +25,7 @@ def table(**columns):
     [
         (1, None, [1, None]),
         (1, 0.5, [1.0, 0.5]),
+        (2**53 + 1, 0.5, [str(2**53 + 1), "0.5"]),
         (1, "one", ["1", "one"]),
         (True, 1, ["true", "1"]),
         ([1], {"a": "é"}, ["[1]", '{"a": "é"}']),

@@ -69,6 +69,28 @@ def test_csv_numbers_are_typed_only_where_nothing_is_lost(write):
     assert found == [(12, 0.5, "007", "12345678901234567890", "1.640"), (None, 1.0, "8", "1", "2")]
 
 
+@pytest.mark.parametrize("plain_rows", [1, 300])
+@pytest.mark.parametrize(
+    "text", ["1.640", "1.10", "007", "1e5", "+441632960", "9" * 18, "9" * 30, "20240101.12345678901", "1."]
+)
+def test_csv_text_that_a_number_would_respell_stays_text(write, text, plain_rows):
+    values = ["1.5"] * plain_rows + [text] * 2
+    path = write("t.csv", "caption,x\n" + "".join(f"a,{value}\n" for value in values))
+    assert [row["in:x"] for row in rows(path)] == values
+
+
+def test_csv_scores_as_programs_print_them_are_numbers(write):
+    texts = ["0", "1.0", "-1", "0.30000000000000004", "1.2345678901234568e-05", "0.00012345678901234567", "2.50E-7"]
+    path = write("t.csv", "caption,x\n" + "".join(f"a,{text}\n" for text in texts))
+    assert [row["in:x"] for row in rows(path)] == list(map(float, texts))
+
+
+def test_json_integers_keep_every_digit(write):
+    long = 10**30 + 1
+    path = write("t.jsonl", as_jsonl([{"caption": "a", "id": long, "of": {"id": -long}, "n": 2**63 - 1, "x": 0.5}]))
+    assert pick(path, "key", "in:of", "in:n", "in:x") == [(str(long), {"id": str(-long)}, 2**63 - 1, 0.5)]
+
+
 def test_a_broken_json_line_costs_only_itself(write):
     lines = [
         b'{"caption": "cut',

@@ -43,6 +43,7 @@ def test_a_rescued_row_skips_language_and_clip_but_an_overlong_one_is_dropped():
         pa.array([0.49, 0.5, -1, None]),
         pa.array([0.49, 0.5, -1, float("nan")], pa.float32()),
         pa.array([" 0,49", "5E-1", "-1", "NA"]),
+        pa.array(["0.490", "0.500", "-1.000", None]),
         pa.array([False, True, None, None]),
         pa.array([0, 1, -1, None]),
     ],
