@@ -58,6 +58,7 @@ class Client:
         columns: Options | None = None,
         collection: str | None = None,
         limit: int | None = None,
+        replaces: str | None = None,
         upload: bool | None = None,
         idempotency_key: str | None = None,
     ) -> Job:
@@ -67,13 +68,16 @@ class Client:
         """
         if limit is not None and limit < 1:
             raise InvalidInput("Give 1 or more, or None for all rows.", "limit")
-        options = {"recipe": recipe or {}, "columns": columns or {}, "collection": collection, "limit": limit}
+        place = {
+            name: value for name, value in {"collection": collection, "replaces": replaces}.items() if value is not None
+        }
+        options = {"recipe": recipe or {}, "columns": columns or {}, "limit": limit, **place}
         headers = {"Idempotency-Key": idempotency_key} if idempotency_key else {}
         if not isinstance(source, str | Path):
             return Job(**self._json("POST", "/v1/jobs", json={"pairs": source, **options}, headers=headers))
         if not ("://" not in str(source) if upload is None else upload):
             return Job(**self._json("POST", "/v1/jobs", json={"source": str(source), **options}, headers=headers))
-        fields = {"recipe": _dumps(options["recipe"]).decode()} | ({"collection": collection} if collection else {})
+        fields = {"recipe": _dumps(options["recipe"]).decode()} | place
         with tempfile.TemporaryFile() as file:
             pack(str(source), Columns(**columns or {}), file, limit)
             files = {"file": (Path(source).resolve().name + SUFFIX, file)}
@@ -142,9 +146,11 @@ class Client:
         job_id = job.id if isinstance(job, Job) else job
         return Score(**self._json("POST", "/v1/score", json={**body, "job": job_id, "recaption": recaption}))
 
-    def revise(self, job: Job | str, recipe: Options | None = None, *, retry_failed: bool = False) -> Job:
+    def revise(
+        self, job: Job | str, recipe: Options | None = None, *, retry_failed: bool = False, replaces: str | None = None
+    ) -> Job:
         """Start a new job that applies these changes to a finished one."""
-        body = {"recipe": recipe or {}, "retry_failed": retry_failed}
+        body = {"recipe": recipe or {}, "retry_failed": retry_failed, "replaces": replaces}
         return Job(**self._json("POST", f"{_path(job)}/revisions", json=body))
 
     def cancel(self, job: Job | str) -> Job:

@@ -16,6 +16,16 @@ from pairsieve.recipe.options import nearest
 from pairsieve.storage import Folder
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,99}$"
+_REPLACING = "\nreplacing "
+
+
+def replacing(lineage: str, job_id: str | None) -> str:
+    """The lineage of a job that also takes another job's place. That job's parent and revisions keep theirs."""
+    return f"{_line(lineage)}{_REPLACING}{job_id}" if job_id else lineage
+
+
+def _line(lineage: str) -> str:
+    return lineage.partition(_REPLACING)[0]
 
 
 class Member(BaseModel):
@@ -35,9 +45,12 @@ class Version(BaseModel):
     members: list[Member] = []
 
     def current(self, without_lineage: str | None = None) -> list[Member]:
-        """A job's latest revision stands in for it."""
-        latest = {member.lineage: member for member in self.members if member.lineage != without_lineage}
-        return list(latest.values())
+        """A job's latest revision, or its replacement, stands in for it. So does a job of `without_lineage`."""
+        joining = without_lineage or ""
+        lineages = [joining, *(member.lineage for member in self.members)]
+        replaced = {lineage.partition(_REPLACING)[2] for lineage in lineages}
+        latest = {_line(member.lineage): member for member in self.members if member.job not in replaced}
+        return [member for line, member in latest.items() if line != _line(joining)]
 
 
 class CollectionInfo(BaseModel):

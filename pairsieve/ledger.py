@@ -11,6 +11,10 @@ from pairsieve.recipe import Recipe
 from pairsieve.report import Report
 from pairsieve.storage import Folder
 
+REPLACEMENT = (
+    ".replacement"  # where in an output folder a run is written, while the one that it overwrites still stands
+)
+
 
 def outputs(recipe: Recipe) -> list[str]:
     """The files and folders that a job with this recipe may write beside ledger/."""

@@ -20,6 +20,13 @@ class _DocumentedAsRecipe:
 
 
 RecipeChanges = Annotated[dict[str, Any], _DocumentedAsRecipe]
+Replaces = Annotated[
+    str | None,
+    Field(
+        pattern="^[0-9A-Za-z]{1,64}$",
+        description="A job whose place in the collection this one takes once it has succeeded.",
+    ),
+]
 
 
 class JobOptions(Strict):
@@ -29,6 +36,7 @@ class JobOptions(Strict):
     """Deduplicate against this collection, and add the kept images to it."""
     limit: int | None = Field(None, ge=1)
     """Read only the first rows."""
+    replaces: Replaces = None
 
 
 class JobRequest(JobOptions):
@@ -60,6 +68,7 @@ class RevisionRequest(Strict):
     """Laid over the first job's recipe."""
     retry_failed: bool = False
     """Fetch again the images whose download failed."""
+    replaces: Replaces = None
 
 
 class ScoreOptions(Strict):

@@ -91,20 +91,21 @@ def revise(folder: str, request: RevisionRequest, target: Target) -> int:
 
 
 def _run(wanted: JobSpec, target: Target) -> int:
-    with claim(target.folder, wanted, target.overwrite, target.settings) as spec:
-        end = Ledger(target.folder).read_end()
-        if not end or end.state != "succeeded":
-            try:
-                with stack(target.settings) as redis_url:
-                    _see_through(JobStore(redis_url, target.settings.data), spec, target.folder)
-            except KeyboardInterrupt:
-                print("Stopped. The same command goes on from here.", file=sys.stderr)
-                return 130
-            except RedisError as error:
-                raise Unavailable(f"Redis does not answer: {error}") from error
-            finally:
-                # Our workers were stopped before they could tidy up.
-                Ledger(target.folder).remove_scratch()
+    try:
+        with claim(target.folder, wanted, target.overwrite, target.settings) as (spec, folder):
+            end = Ledger(folder).read_end()
+            if not end or end.state != "succeeded":
+                try:
+                    with stack(target.settings) as redis_url:
+                        _see_through(JobStore(redis_url, target.settings.data), spec, folder)
+                finally:
+                    # Our workers were stopped before they could tidy up.
+                    Ledger(folder).remove_scratch()
+    except KeyboardInterrupt:
+        print("Stopped. The same command goes on from here.", file=sys.stderr)
+        return 130
+    except RedisError as error:
+        raise Unavailable(f"Redis does not answer: {error}") from error
     return _conclude(target)
 
 

@@ -1,18 +1,22 @@
-"""The rules of `--out`: never mix two runs' files, and never remove a file that pairsieve did not write."""
+"""The rules of `--out`: never mix two runs' files, and never remove a file that pairsieve did not write.
+
+A finished run stays, in its folder and in its collection, until the one that overwrites it has succeeded.
+"""
 
 import fcntl
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
-from pairsieve.collections import Collection
+from pairsieve.collections import Collection, replacing
 from pairsieve.errors import Conflict, InvalidInput
 from pairsieve.jobs.reading import check_unchanged, open_job_source
 from pairsieve.jobs.spec import JobSpec
-from pairsieve.ledger import Ledger, outputs
+from pairsieve.ledger import REPLACEMENT, Ledger, outputs
 from pairsieve.recipe import Recipe
 from pairsieve.settings import Settings
 from pairsieve.sources import Source, open_source
@@ -20,30 +24,60 @@ from pairsieve.storage import Folder
 
 _NUMBERED = re.compile(r"(shards|embeddings)/\d{5,}\.(tar|parquet|npy)")
 _SAME_RUN = {"source", "columns", "limit", "recipe", "collection", "parent", "retry_failed"}
+_NOT_A_REPORT = (OSError, ValueError, KeyError, TypeError, Conflict)
+
+
+class Run(NamedTuple):
+    job: str
+    collection: str | None
+
+
+def finished_run(out: Folder) -> Run | None:
+    try:
+        report = out.read_json("report.json")
+        return Run(report["job"], report["collection"])
+    except _NOT_A_REPORT:
+        return None
 
 
 @contextmanager
-def claim(out: Folder, spec: JobSpec, overwrite: bool, settings: Settings) -> Iterator[JobSpec]:
-    """Hold `out` for a run. Yields the spec to run: the stored one, if the folder has this same run already."""
-    ledger = Ledger(out)
+def claim(out: Folder, spec: JobSpec, overwrite: bool, settings: Settings) -> Iterator[tuple[JobSpec, Folder]]:
+    """Hold `out` for a run. Yields the spec to run, and where. Leave the block by an exception unless it succeeds."""
     if out.uri == spec.source:
         raise InvalidInput("This is the source. Choose another folder, which may be inside it.", "--out")
     with _locked(out):
-        if ledger.exists and not overwrite:
-            if ledger.spec.model_dump(include=_SAME_RUN) != spec.model_dump(include=_SAME_RUN):
-                raise Conflict(
-                    f"{out.uri} holds a run with another source or recipe. Choose another --out or add --overwrite; "
-                    "`pairsieve revise` changes a recipe without measuring again."
-                )
-            check_unchanged(spec, open_job_source(spec, ledger), ledger)
-            # Hosts and limits may have been widened to let the run go on.
-            spec = ledger.spec.model_copy(update={"access": spec.access, "limits": spec.limits})
-            ledger.replace_spec(spec)
+        if Ledger(out).exists and not overwrite:
+            yield _resumed(Ledger(out), spec), out
+            return
+        ours, earlier, aside = check_room(out, spec.recipe, overwrite), finished_run(out), out / REPLACEMENT
+        if overwrite and not spec.uploaded:
+            check_source_stays(out, ours, open_source(spec.source, spec.columns, spec.access, spec.limits))
+        lineage = spec.lineage if spec.parent else f"{spec.source} -> {out.uri}, {spec.limit}"
+        spec = spec.model_copy(update={"lineage": replacing(lineage, earlier.job if earlier else None)})
+        if not earlier:
+            _discard(Ledger(out), ours, settings)
+        if not earlier and not Ledger(aside).exists:
+            yield spec, out
+            return
+        yield _replacement(Ledger(aside), spec, settings), aside
+        move_in(out)
+        if earlier and earlier.collection:
+            Collection(settings.data, earlier.collection).withdraw(earlier.job)
+
+
+def move_in(out: Folder) -> None:
+    """Put the finished run that waits in `out` in the place of the earlier one."""
+    aside = out / REPLACEMENT
+    for name in check_room(out, Recipe.model_validate(Ledger(aside).read_report().recipe), overwrite=True):
+        out.remove(name)
+    # The ledger says which files are ours, and the report that all are there.
+    for top in sorted(aside.names(), key=lambda name: (name != "ledger", name == "report.json")):
+        if out.is_local:
+            Path(aside.locate(top)).rename(out.locate(top))
         else:
-            _clear(ledger, spec, overwrite, settings)
-            if not spec.parent:
-                spec = spec.model_copy(update={"lineage": f"{spec.source} -> {out.uri}, {spec.limit}"})
-        yield spec
+            for name in aside.walk(top):
+                out.adopt(name, aside)
+    aside.remove()
 
 
 def check_room(out: Folder, recipe: Recipe | None, overwrite: bool) -> list[str]:
@@ -61,20 +95,41 @@ def check_room(out: Folder, recipe: Recipe | None, overwrite: bool) -> list[str]
 
 def check_source_stays(out: Folder, doomed: list[str], source: Source) -> None:
     """An earlier run's shards or images can be the next run's input, also as the rows of a manifest."""
-    places = tuple(f"{out.locate(name)}/" for name in doomed)
+    places = tuple(f"{out.locate(name)}/" for name in [*doomed, REPLACEMENT])
     rows = (uri for table in source.tables() for uri in table["uri"].drop_null().to_pylist())
     uris = chain(source.files(), rows if "images" in doomed else ())
     if any(f"{uri}/".startswith(places) for uri in uris):
         raise Conflict(f"--overwrite would remove the source's files, which are in {out.uri}. Choose another --out.")
 
 
-def _clear(ledger: Ledger, spec: JobSpec, overwrite: bool, settings: Settings) -> None:
-    ours = check_room(ledger.out, spec.recipe, overwrite)
-    if overwrite and not spec.uploaded:
-        check_source_stays(ledger.out, ours, open_source(spec.source, spec.columns, spec.access, spec.limits))
+def _resumed(ledger: Ledger, spec: JobSpec) -> JobSpec:
+    """The stored spec, if it is of this same run."""
+    if ledger.spec.model_dump(include=_SAME_RUN) != spec.model_dump(include=_SAME_RUN):
+        raise Conflict(
+            f"{ledger.out.uri} holds a run with another source or recipe. Choose another --out or add --overwrite; "
+            "`pairsieve revise` changes a recipe without measuring again."
+        )
+    check_unchanged(spec, open_job_source(spec, ledger), ledger)
+    # Hosts and limits may have been widened to let the run go on.
+    spec = ledger.spec.model_copy(update={"access": spec.access, "limits": spec.limits})
+    ledger.replace_spec(spec)
+    return spec
+
+
+def _replacement(ledger: Ledger, spec: JobSpec, settings: Settings) -> JobSpec:
+    """One that was interrupted goes on. One that failed may have measured what has been mended since."""
+    end = ledger.read_end()
+    if ledger.exists and not (end and end.state == "failed"):
+        with suppress(Conflict):
+            return _resumed(ledger, spec)
+    _discard(ledger, [""], settings)
+    return spec
+
+
+def _discard(ledger: Ledger, names: list[str], settings: Settings) -> None:
     if ledger.exists and ledger.spec.collection:
         Collection(settings.data, ledger.spec.collection).withdraw(ledger.spec.id)
-    for name in ours:
+    for name in names:
         ledger.out.remove(name)
 
 
@@ -84,7 +139,7 @@ def _ours(ledger: Ledger) -> list[str]:
         return [*outputs(ledger.spec.recipe), ".scratch", "ledger"]
     try:
         return outputs(Recipe.model_validate(ledger.out.read_json("report.json")["recipe"]))[::-1]
-    except (OSError, ValueError, KeyError, TypeError, Conflict):
+    except _NOT_A_REPORT:
         return [] if ledger.out.names("ledger") else ["ledger"]
 
 

@@ -3,53 +3,73 @@
 import sys
 from contextlib import suppress
 
-from app.commands.output import check_room, check_source_stays
+from app.commands.output import Run, check_room, check_source_stays, finished_run, move_in
 from pairsieve.access import Access
 from pairsieve.client import Client
-from pairsieve.errors import InvalidInput, NotFound
+from pairsieve.errors import Conflict, InvalidInput, NotFound
 from pairsieve.jobs.status import Job
+from pairsieve.ledger import REPLACEMENT
 from pairsieve.limits import Limits
 from pairsieve.requests import JobOptions, RevisionRequest
 from pairsieve.sources import open_source
 from pairsieve.storage import Folder
 
+_AWAITED = ".awaited.json"
+
 
 def curate(server: str, source: str, options: JobOptions, out: Folder, overwrite: bool) -> None:
-    earlier = _earlier_run(out, overwrite)
+    doomed = _check_out(out, overwrite)
     if overwrite and "://" not in source:
-        check_source_stays(out, earlier, open_source(source, options.columns, Access(), Limits()))
+        check_source_stays(out, doomed, open_source(source, options.columns, Access(), Limits()))
     with Client(server) as client:
-        # Left in its collection, the run that is replaced would make this one all copies.
-        if (
-            "report.json" in earlier
-            and out.has("report.json")
-            and (report := out.read_json("report.json"))["collection"]
-        ):
-            with suppress(NotFound):
-                client.withdraw(report["collection"], report["job"])
         named = options.model_dump(include={"columns", "collection", "limit"})
-        _download(client, client.submit(source, options.recipe, **named), out, earlier)
+        _download(client, client.submit(source, options.recipe, **named, replaces=_make_way(client, out)), out)
 
 
 def revise(server: str, job_id: str, request: RevisionRequest, out: Folder, overwrite: bool) -> None:
-    earlier = _earlier_run(out, overwrite)
+    _check_out(out, overwrite)
     with Client(server) as client:
-        _download(client, client.revise(job_id, request.recipe, retry_failed=request.retry_failed), out, earlier)
+        job = client.revise(job_id, request.recipe, retry_failed=request.retry_failed, replaces=_make_way(client, out))
+        _download(client, job, out)
 
 
-def _earlier_run(out: Folder, overwrite: bool) -> list[str]:
+def _check_out(out: Folder, overwrite: bool) -> list[str]:
     if not out.is_local:
         raise InvalidInput("With --server, this is a folder on this machine.", "--out")
     return check_room(out, None, overwrite)
 
 
-def _download(client: Client, job: Job, out: Folder, earlier: list[str]) -> None:
+def _make_way(client: Client, out: Folder) -> str | None:
+    """The job that a new one replaces. One that never arrived here goes now, or the new one would be its copy."""
+    earlier = finished_run(out)
+    if out.has(_AWAITED):
+        if (lost := Run(**out.read_json(_AWAITED))) != earlier:
+            with suppress(NotFound, Conflict):
+                client.cancel(lost.job)
+            _withdraw(client, lost)
+        out.remove(_AWAITED)
+    return earlier.job if earlier else None
+
+
+def _download(client: Client, job: Job, out: Folder) -> None:
     print(f"Job {job.id}", file=sys.stderr)
+    if job.collection:
+        out.write_json(_AWAITED, Run(job.id, job.collection)._asdict())
     try:
         client.wait(job, progress=True)
     except KeyboardInterrupt:
         client.cancel(job)
         raise
-    for name in earlier:
-        out.remove(name)
-    client.download(job, out.uri)
+    earlier = finished_run(out)
+    out.remove(REPLACEMENT)
+    client.download(job, out.locate(REPLACEMENT))
+    move_in(out)
+    out.remove(_AWAITED)
+    if earlier:
+        _withdraw(client, earlier)
+
+
+def _withdraw(client: Client, run: Run) -> None:
+    if run.collection:
+        with suppress(NotFound):
+            client.withdraw(run.collection, run.job)

@@ -12,7 +12,7 @@ import pytest
 from s3fs import S3FileSystem
 
 from pairsieve.storage import Folder
-from tests.harness import Process, Server, free_port, picture, redis_server, start_worker, wait_for
+from tests.harness import Process, Server, flags, free_port, picture, redis_server, run, start_worker, wait_for
 from tests.image_server import ImageServer
 from tests.operations.cluster import CHUNK, RECIPE, result
 from tests.operations.traps import Traps
@@ -106,6 +106,15 @@ def test_upload_revision_collection_and_delete(s3, site, manifest, tmp_path):
     wait_for(lambda: not [name for name in s3.find(DATA) if first.id in name or second.id in name or "/." in name])
     assert not s3.find(f"{DATA}/arriving")
     wait_for(lambda: not [draft for machine in site.machines for draft in machine.glob(".*")])
+
+
+def test_a_run_in_a_bucket_is_overwritten(s3, manifest):
+    out = Folder("s3://pairs/out")
+    for limit in (10, 2):
+        run("curate", manifest, "--out", out.uri, *flags(RECIPE), "--limit", limit, "--overwrite")
+    assert out.read_json("report.json")["input"] == out.read_json("ledger/job.json")["limit"] == 2
+    assert out.names() == ["ledger", "report.html", "report.json", "shards", "verdicts.parquet"]
+    assert out.names("shards") == ["00000.parquet", "00000.tar"]
 
 
 def test_the_first_writer_wins(s3):

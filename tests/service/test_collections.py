@@ -44,6 +44,14 @@ def test_a_revision_replaces_its_parents_members(service):
     assert (emptied.kept, size_of(service, "revised")) == (0, 2)
 
 
+def test_a_job_takes_the_place_of_the_one_that_it_replaces_until_it_is_deleted(service):
+    first = service.curate(pairs(3), RECIPE, collection="replaced")
+    second = service.curate(pairs(2), RECIPE, collection="replaced", replaces=first.id)
+    assert (second.kept, size_of(service, "replaced")) == (2, 2)
+    service.client.delete(second)
+    assert size_of(service, "replaced") == 3
+
+
 def test_a_cancelled_job_leaves_nothing(service):
     with ImageServer({"0.jpg": picture(0)}) as web:
         job = service.client.submit([{**pairs(1)[0], "image": web.url("held/0.jpg")}], RECIPE, collection="cancelled")

@@ -8,7 +8,7 @@ import numpy as np
 
 from pairsieve.access import WEB
 from pairsieve.jobs.reading import UPLOAD
-from pairsieve.ledger import Ledger
+from pairsieve.ledger import REPLACEMENT, Ledger
 from pairsieve.recipe import STAGE_NAMES
 from pairsieve.report import Report
 from pairsieve.verdict import VERDICT_SCHEMA
@@ -74,8 +74,9 @@ def _brief(card: Card, folders: re.Pattern[str]) -> Card:
 
 def _revise_command(ledger: Ledger) -> dict[str, Any]:
     """It names a service's job by its id and a local one by its folder's name, so it tells no paths."""
-    is_served = ledger.out.uri.endswith(f"/jobs/{ledger.spec.id}")
-    name = ledger.out.uri.rpartition("/")[2] if is_served or ledger.out.is_local else shortened(ledger.out.uri, 2000)
+    uri = ledger.out.uri.removesuffix(f"/{REPLACEMENT}")
+    is_served = uri.endswith(f"/jobs/{ledger.spec.id}")
+    name = uri.rpartition("/")[2] if is_served or ledger.out.is_local else shortened(uri, 2000)
     folder = f"./{name}" if name.startswith(("-", "~")) else name
     command = shlex.join(["pairsieve", "revise", folder, "--out", f"{folder}-revised"])
     return {"command": command, "folder": folder, "is_served": is_served, "is_local": ledger.out.is_local}
