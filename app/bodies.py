@@ -18,6 +18,7 @@ from starlette.concurrency import run_in_threadpool
 
 from pairsieve.errors import InvalidInput, TooLarge, from_validation
 from pairsieve.limits import MB
+from pairsieve.sources.jsonfile import unrounded
 
 M = TypeVar("M", bound=BaseModel)
 _FIELD_BYTES = 2 * MB
@@ -46,7 +47,7 @@ def _parsed(text: bytes | str, name: str | None) -> Any:
     try:
         value = orjson.loads(text)
         orjson.dumps([[[value]]])  # orjson reads deeper nesting than it writes, and we store this inside a record
-        return value
+        return unrounded(value, text)
     except orjson.JSONEncodeError as error:
         raise InvalidInput("This JSON is nested too deeply.", name or "body") from error
     except ValueError as error:

@@ -41,6 +41,11 @@ def parse(text: bytes | str) -> Any:
             return _parse_slowly(text)
         except (ValueError, RecursionError):
             raise ValueError(error.msg) from None
+    return unrounded(value, text)
+
+
+def unrounded(value: Any, text: bytes | str) -> Any:
+    """What orjson made of `text`, but with an integer past 64 bits as its digits, where orjson makes a float of it."""
     if _may_be_rounded(value):
         with suppress(ValueError, RecursionError):
             return _parse_slowly(text)
@@ -48,7 +53,6 @@ def parse(text: bytes | str) -> Any:
 
 
 def _may_be_rounded(value: Any) -> bool:
-    """orjson makes a float of an integer past 64 bits."""
     items = [value]
     for item in items:
         if (kind := type(item)) is float and abs(item) >= 2.0**63:

@@ -1,3 +1,4 @@
+import base64
 import hashlib
 import json
 import tarfile
@@ -131,6 +132,12 @@ def test_the_client_takes_pairs_as_pandas_gives_them(service):
         columns={"image": "img"},
     )
     assert brief(service.verdicts(job), "kept", "punsafe", "n") == [(True, None, 3)]
+
+
+def test_a_long_integer_in_a_request_keeps_its_digits(service):
+    pair = {"image": base64.b64encode(picture(0)).decode(), "caption": "A soft pattern", "post": 10**24 + 1}
+    job = service.http.post("/v1/jobs", json={"pairs": [pair], "recipe": NO_MODELS}).json()["id"]
+    assert service.verdicts(service.client.wait(job))[0]["post"] == str(10**24 + 1)
 
 
 def test_checksums_are_verified_when_asked(service):
