@@ -11,21 +11,12 @@ from pydantic import BaseModel, ConfigDict
 
 from pairsieve.errors import Conflict, InvalidInput, NotFound
 from pairsieve.jobs.status import Deleted
+from pairsieve.jobs.spec import JobSpec
 from pairsieve.recipe import Recipe
 from pairsieve.recipe.options import nearest
 from pairsieve.storage import Folder
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,99}$"
-_REPLACING = "\nreplacing "
-
-
-def replacing(lineage: str, job_id: str | None) -> str:
-    """The lineage of a job that also takes another job's place. That job's parent and revisions keep theirs."""
-    return f"{_line(lineage)}{_REPLACING}{job_id}" if job_id else lineage
-
-
-def _line(lineage: str) -> str:
-    return lineage.partition(_REPLACING)[0]
 
 
 class Member(BaseModel):
@@ -33,6 +24,7 @@ class Member(BaseModel):
 
     job: str
     lineage: str
+    replaces: str | None = None
     file: str
     pairs: int
     relies_on: list[str]
@@ -44,13 +36,11 @@ class Version(BaseModel):
     hash: str | None = None
     members: list[Member] = []
 
-    def current(self, without_lineage: str | None = None) -> list[Member]:
-        """A job's latest revision, or its replacement, stands in for it. So does a job of `without_lineage`."""
-        joining = without_lineage or ""
-        lineages = [joining, *(member.lineage for member in self.members)]
-        replaced = {lineage.partition(_REPLACING)[2] for lineage in lineages}
-        latest = {_line(member.lineage): member for member in self.members if member.job not in replaced}
-        return [member for line, member in latest.items() if line != _line(joining)]
+    def current(self, joining: JobSpec | None = None) -> list[Member]:
+        """A job's latest revision, or its replacement, stands in for it. So does a job that is `joining`."""
+        replaced = {job.replaces for job in [*self.members, joining] if job}
+        latest = {member.lineage: member for member in self.members if member.job not in replaced}
+        return [member for lineage, member in latest.items() if not joining or lineage != joining.lineage]
 
 
 class CollectionInfo(BaseModel):

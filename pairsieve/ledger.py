@@ -11,9 +11,8 @@ from pairsieve.recipe import Recipe
 from pairsieve.report import Report
 from pairsieve.storage import Folder
 
-REPLACEMENT = (
-    ".replacement"  # where in an output folder a run is written, while the one that it overwrites still stands
-)
+# Where in an output folder a run is written, while the one that it overwrites still stands.
+REPLACEMENT = ".replacement"
 
 
 def outputs(recipe: Recipe) -> list[str]:

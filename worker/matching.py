@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from pairsieve.collections import Collection, Member
+from pairsieve.jobs.spec import JobSpec
 from pairsieve.pool import Pool
 from pairsieve.recipe import Recipe
 from pairsieve.storage import Folder
@@ -33,9 +34,9 @@ def tools_of(work: Work) -> Tools:
     return Tools(lambda: work.models.device, work.cores.map, work.checkpoint)
 
 
-def held_against(data: Folder, recipe: Recipe, without_lineage: str | None = None) -> Held:
+def held_against(data: Folder, recipe: Recipe, joining: JobSpec | None = None) -> Held:
     collections = [Collection(data, name) for name in recipe.dedup.against]
-    return [(one, member) for one in collections for member in one.check(recipe, False).current(without_lineage)]
+    return [(one, member) for one in collections for member in one.check(recipe, False).current(joining)]
 
 
 def find_held(
@@ -59,12 +60,12 @@ class Matching:
         spec = task.spec
         self._task, self._work, self._judgement = task, work, judgement
         self._pool = Pool(task.ledger.parts())
-        self._held = list(held_against(task.data, spec.recipe, spec.lineage))
+        self._held = list(held_against(task.data, spec.recipe, spec))
         self._collection = Collection(task.data, spec.collection) if spec.collection else None
         self.version = 0
         if self._collection:
             version = self._collection.check(spec.recipe, joining=True)
-            self._held += [(self._collection, member) for member in version.current(spec.lineage)]
+            self._held += [(self._collection, member) for member in version.current(spec)]
             self.version = version.number
         measured = fingerprints(stages.measures(spec.recipe, stages.active(spec.recipe)))
         options = spec.recipe.dedup.model_dump(exclude={"against", "max_caption_repeats", "placeholder_captions"})
@@ -111,7 +112,9 @@ class Matching:
             keys = kept["key"].combine_chunks()
             write_members(self._pool, rows, keys, self._collection.folder, name, self._captions(rows))
         relies_on = sorted({job for _, job, _ in winners.held.values()})
-        return Member(job=spec.id, lineage=spec.lineage, file=name, pairs=len(rows), relies_on=relies_on)
+        return Member(
+            job=spec.id, lineage=spec.lineage, replaces=spec.replaces, file=name, pairs=len(rows), relies_on=relies_on
+        )
 
     def _captions(self, rows: np.ndarray) -> pa.Array:
         return self._judgement.sheet.column("caption").take(rows).combine_chunks()

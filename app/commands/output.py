@@ -12,7 +12,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from pairsieve.collections import Collection, replacing
+from pairsieve.collections import Collection
 from pairsieve.errors import Conflict, InvalidInput
 from pairsieve.jobs.reading import check_unchanged, open_job_source
 from pairsieve.jobs.spec import JobSpec
@@ -53,7 +53,7 @@ def claim(out: Folder, spec: JobSpec, overwrite: bool, settings: Settings) -> It
         if overwrite and not spec.uploaded:
             check_source_stays(out, ours, open_source(spec.source, spec.columns, spec.access, spec.limits))
         lineage = spec.lineage if spec.parent else f"{spec.source} -> {out.uri}, {spec.limit}"
-        spec = spec.model_copy(update={"lineage": replacing(lineage, earlier.job if earlier else None)})
+        spec = spec.model_copy(update={"lineage": lineage, "replaces": earlier.job if earlier else spec.replaces})
         if not earlier:
             _discard(Ledger(out), ours, settings)
         if not earlier and not Ledger(aside).exists:

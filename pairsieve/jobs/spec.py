@@ -26,7 +26,8 @@ class JobSpec(BaseModel):
     changes: dict[str, Any]  # the recipe as it was written, which a revision builds on
     recipe: Recipe
     collection: str | None = None
-    lineage: str  # whose place it takes in a collection: its parent's, and that of a job it replaces
+    lineage: str  # shared by a job and its revisions, of which a collection holds only the latest
+    replaces: str | None = None  # one more job whose place it takes there
     parent: Parent | None = None
     retry_failed: bool = False
     chunk_size: int | None = None

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from pairsieve.access import Access
 from pairsieve.addresses import AddressRule
-from pairsieve.collections import Collection, replacing
+from pairsieve.collections import Collection
 from pairsieve.errors import Conflict, Forbidden, InvalidInput
 from pairsieve.jobs.reading import open_job_source
 from pairsieve.jobs.spec import JobSpec, Parent
@@ -70,7 +70,8 @@ class Intake:
             changes=options.recipe,
             recipe=self.recipe(options.recipe, options.collection),
             collection=options.collection,
-            lineage=replacing(job_id, options.replaces),
+            lineage=job_id,
+            replaces=options.replaces,
             chunk_size=self.settings.chunk_size,
             access=self.access,
             limits=self.settings.limits,
@@ -88,7 +89,7 @@ class Intake:
                 "created_at": datetime.now(UTC),
                 "changes": changes,
                 "recipe": self.recipe(changes, parent.spec.collection),
-                "lineage": replacing(parent.spec.lineage, request.replaces),
+                "replaces": request.replaces or parent.spec.replaces,
                 "parent": Parent(id=parent.spec.id, folder=parent.out.uri),
                 "retry_failed": request.retry_failed,
                 "access": self.access,
