@@ -22,6 +22,7 @@ from pairsieve.jobs.board import CHUNKS, FIRST_CHUNKS, STEPS
 from pairsieve.jobs.presence import WorkerInfo
 from pairsieve.scoring import LANES
 from pairsieve.settings import Settings
+from worker.heap import keep_trimming
 from worker.runner import CURRENT, Runner
 from worker.runtime import Runtime
 from worker.scorer import Scorer
@@ -68,7 +69,8 @@ class Worker:
             loops += [partial(self._work, queue)] * count
         for loop in loops:
             threading.Thread(target=self._keep_up, args=(loop,), daemon=True).start()
-        threading.Thread(target=self._beat, daemon=True).start()
+        for chore in (self._beat, keep_trimming):
+            threading.Thread(target=chore, daemon=True).start()
         log.info("Worker %s is ready.", self._name)
 
         def wait_while(condition: Callable[[], object]) -> None:
