@@ -7,9 +7,6 @@ import shutil
 import sys
 from multiprocessing.util import get_temp_dir
 
-from pairsieve.logs import configure_logging
-from pairsieve.settings import Settings
-
 if __name__ == "__main__":
     # Libraries' progress bars would tear through ours, and their threads compete with those that we size.
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
@@ -17,6 +14,11 @@ if __name__ == "__main__":
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     gc.set_threshold(100_000)  # importing torch and transformers is otherwise half a second of collecting
     sys.setswitchinterval(0.001)  # a thread that launches GPU kernels needs the GIL often, and briefly
+    from worker.cores import start_importing
+
+    start_importing()
+    from pairsieve.logs import configure_logging
+    from pairsieve.settings import Settings
     from worker.main import Worker
 
     settings = Settings.load()

@@ -11,6 +11,7 @@ import traceback
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate, pairwise
+from multiprocessing import forkserver
 from multiprocessing.process import BaseProcess
 from typing import Any, ParamSpec, TypeVar
 
@@ -20,7 +21,12 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload(["worker.loading", "worker.text.captions", "worker.text.language"])
+_context.set_forkserver_preload(["worker.runner"])  # every step and stage, and no torch
+
+
+def start_importing() -> None:
+    """Subprocesses are forked from one that has done their imports. It can do them while the caller does its own."""
+    forkserver.ensure_running()
 
 
 class Died(Exception):
