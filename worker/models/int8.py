@@ -1,11 +1,13 @@
 """Runs a transformer's Linear layers in 8-bit integers on an x86 CPU, with no calibration data and no export step."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import torch
 from torch import Tensor, nn
 
 _GROUP = 32
+_THREADS = 4
 
 
 def supported() -> bool:
@@ -18,10 +20,15 @@ def quantize(module: nn.Module) -> None:
     if not supported():
         return
     stacks = [stack for stack in module.modules() if isinstance(stack, nn.ModuleList | nn.Sequential)]
-    for parent in {parent for stack in stacks for parent in stack.modules()}:
-        for name, layer in list(parent.named_children()):
-            if type(layer) is nn.Linear and layer.in_features % _GROUP == 0:
-                setattr(parent, name, Int8Linear(layer))
+    parents = {parent for stack in stacks for parent in stack.modules()}
+    with ThreadPoolExecutor(_THREADS) as threads:
+        list(threads.map(_quantize_children, parents))
+
+
+def _quantize_children(parent: nn.Module) -> None:
+    for name, layer in list(parent.named_children()):
+        if type(layer) is nn.Linear and layer.in_features % _GROUP == 0:
+            setattr(parent, name, Int8Linear(layer))
 
 
 class Int8Linear(nn.Module):
