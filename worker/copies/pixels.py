@@ -89,12 +89,11 @@ class PixelMatcher:
         """A CPU is fastest on batches that fit its cache, a GPU on few large ones."""
         device = self._tools.device()
 
-        def turn(part: slice) -> T:
+        def unless_cancelled(part: slice) -> T:
             self._tools.checkpoint()
-            with device.turn():
-                return work(part)
+            return work(part)
 
-        return device.in_batches(name, count, on_gpu if device.is_gpu else on_cpu, turn)
+        return device.in_turns(name, count, on_gpu if device.is_gpu else on_cpu, unless_cancelled)
 
     def _on_device(self, values: np.ndarray) -> Tensor:
         return torch.from_numpy(np.ascontiguousarray(values)).to(self._tools.device().torch)

@@ -22,6 +22,8 @@ T = TypeVar("T")
 _GPU_TURNS = 3
 # A batch this small ran out of memory because of what else was on the GPU just then, which is no lesson to keep.
 _SMALLEST_LESSON = 16
+# Queued at once for each core. Other jobs wait behind them.
+_BATCHES_AHEAD = 16
 
 
 class Device:
@@ -109,25 +111,35 @@ class Device:
                 start = part.stop
         return results
 
-    def run(self, name: str, model: Callable[[Tensor], Tensor], inputs: Tensor) -> Tensor:
-        """`model` over `inputs`, one turn per batch. The result is float32, on the CPU.
+    def in_turns(self, name: str, count: int, size: int, work: Callable[[slice], T]) -> list[T]:
+        """`in_batches` with a turn for each. On a CPU they run side by side, each on a core of its own.
 
-        On a CPU each input has a core to itself. That is as fast as batching, and the result is then the same to
-        the last bit whatever its neighbours and however many cores there are.
+        That is faster than sharing small tensors among cores, and gives the same bits however many cores there are.
         """
 
-        def one(batch: Tensor) -> Tensor:
+        def one(part: slice) -> T:
             with self.turn(one_core=True):
-                result = model(batch.to(self.torch, non_blocking=True)).float().cpu()
-            # NaN would read as "not measured", and so pass every threshold.
-            if not result.isfinite().all():
-                raise Unavailable(f"The output of {name} is not finite. Set PAIRSIEVE_EXACT=1 to run it in float32.")
-            return result
+                return work(part)
 
-        if self.is_gpu:
-            return torch.cat(self.in_batches(name, len(inputs), self.batch_size, lambda part: one(inputs[part])))
-        spread = map if len(inputs) == 1 else self._per_core[getattr(self._thread, "urgent", False)].map
-        return torch.cat(list(spread(one, inputs.split(1))))
+        if self.is_gpu or count <= size:
+            return self.in_batches(name, count, size, one)
+        parts = [slice(start, min(count, start + size)) for start in range(0, count, size)]
+        cores, step = self._per_core[getattr(self._thread, "urgent", False)], _BATCHES_AHEAD * self.cores
+        return [
+            result for start in range(0, len(parts), step) for result in cores.map(one, parts[start : start + step])
+        ]
+
+    def run(self, name: str, model: Callable[[Tensor], Tensor], inputs: Tensor) -> Tensor:
+        """`model` over `inputs`, as float32 on the CPU. There a batch is one input, so its neighbours cannot move it."""
+
+        def work(part: slice) -> Tensor:
+            return model(inputs[part].to(self.torch, non_blocking=True)).float().cpu()
+
+        result = torch.cat(self.in_turns(name, len(inputs), self.batch_size, work))
+        # NaN would read as "not measured", and so pass every threshold.
+        if not result.isfinite().all():
+            raise Unavailable(f"The output of {name} is not finite. Set PAIRSIEVE_EXACT=1 to run it in float32.")
+        return result
 
     def wait(self) -> None:
         """Until the GPU has done all that this thread gave it."""
