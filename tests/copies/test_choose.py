@@ -90,7 +90,7 @@ def test_thousands_of_copies_end_as_one(tools):
     for options in (DedupOptions(method="semantic"), HASH):
         choice = decide(pool_of(rows), range(3000), options, tools)
         assert choice.original.tolist() == [-1] + [0] * 2999
-        assert choice.comparisons < 25 * 3000
+        assert choice.comparisons < 6 * 3000
 
 
 def test_look_alikes_with_one_hash_do_not_go_quadratic(tools):

@@ -7,6 +7,7 @@ import numpy as np
 from pairsieve.pool import Pool
 from pairsieve.recipe.dedup import DedupOptions
 from worker.copies.findings import Findings
+from worker.copies.graph import best_linked, loose_ends, owners, to_best_partners
 from worker.copies.matcher import Matcher, matcher_for
 from worker.copies.pairs import codes, distinct, member_of
 from worker.copies.tools import Tools
@@ -32,11 +33,14 @@ class Clusters:
         while self._options.method != "exact" and len(asking) and len(left) > 1:
             pairs = np.searchsorted(found.ids, self._matcher.propose(found.ids[asking], found.ids[left]))
             pairs = pairs[~member_of(codes(pairs), np.concatenate([tried, codes(found.pairs)]))]
-            tried, leads = np.concatenate([tried, codes(pairs)]), self._compare(pairs)
-            matched = ~np.isnan(leads)
-            if not matched.any():
+            tried, known = np.concatenate([tried, codes(pairs)]), len(found.pairs)
+            # Confirming a copy is slow. A few pairs gather a crowd, and most of the others then lie inside it.
+            first = to_best_partners(pairs, rank)
+            self._add_matches(pairs[first])
+            owner, pairs = self.settle(rank)[0], pairs[~first]
+            self._add_matches(self._unknown(pairs[owner[pairs[:, 0]] != owner[pairs[:, 1]]]))
+            if len(found.pairs) == known:
                 return
-            found.add(pairs[matched], leads[matched])
             left = np.flatnonzero((self.settle(rank)[0] == places) & (rank != ABSENT))
             asking = left[np.bincount(found.matches.ravel(), minlength=len(places))[left] >= _CROWD]
 
@@ -51,24 +55,37 @@ class Clusters:
             self._tools.checkpoint()
             rivals = present[found.pairs].all(1) & (np.diff(rank[found.pairs] & RESCUED)[:, 0] == 0)
             beaten = np.zeros(len(rank), bool)
-            beaten[found.pairs[rivals & (found.leads < 0), 0]] = beaten[found.pairs[rivals & (found.leads > 0), 1]] = (
-                True
-            )
-            owner = _owners(rank | beaten * BEATEN, found.matches)
-            pairs = _loose_ends(owner, found.matches)
-            if not self._learn(pairs[present[pairs].all(1)]):
+            for side, lead in enumerate((-1, 1)):
+                beaten[found.pairs[rivals & (found.leads == lead), side]] = True
+            merit = rank | beaten * BEATEN
+            owner = owners(merit, present, found.matches)
+            pairs = loose_ends(owner, found.matches)
+            pairs = self._unknown(pairs[present[pairs].all(1)])
+            if not len(pairs):
                 return owner, beaten
+            # Linked images are mostly one picture, and then their best one takes them all in one round.
+            best = best_linked(merit, found.matches)
+            unsettled = np.flatnonzero(present & np.isin(best, best[pairs[:, 0]]))
+            direct = self._unknown(distinct(np.stack([unsettled, best[unsettled]], 1)))
+            self._learn(distinct(direct, pairs[~np.isin(best[pairs[:, 0]], best[direct[:, 0]])]))
 
     def match(self, pairs: np.ndarray) -> np.ndarray:
         """Whether each pair is one image, or two copies of one."""
-        self._learn(distinct(pairs))
+        self._learn(self._unknown(distinct(pairs)))
         matching: np.ndarray = (pairs[:, 0] == pairs[:, 1]) | member_of(codes(pairs), codes(self._found.matches))
         return matching
 
-    def _learn(self, pairs: np.ndarray) -> bool:
-        pairs = pairs[~member_of(codes(pairs), codes(self._found.pairs))]
+    def _learn(self, pairs: np.ndarray) -> None:
         self._found.add(pairs, self._compare(pairs))
-        return bool(len(pairs))
+
+    def _add_matches(self, pairs: np.ndarray) -> None:
+        """Most proposals are no match, and those are not worth storing."""
+        leads = self._compare(pairs)
+        self._found.add(pairs[~np.isnan(leads)], leads[~np.isnan(leads)])
+
+    def _unknown(self, pairs: np.ndarray) -> np.ndarray:
+        unknown: np.ndarray = pairs[~member_of(codes(pairs), codes(self._found.pairs))]
+        return unknown
 
     def _compare(self, pairs: np.ndarray) -> np.ndarray:
         self._found.comparisons += len(pairs)
@@ -77,26 +94,3 @@ class Clusters:
     @cached_property
     def _matcher(self) -> Matcher:
         return matcher_for(self._pool, self._options, self._tools)
-
-
-def _owners(rank: np.ndarray, matches: np.ndarray) -> np.ndarray:
-    """Best first, an image is kept unless it matches one that is."""
-    matches = np.take_along_axis(matches, rank[matches].argsort(1), 1)
-    matches = matches[rank[matches[:, 0]] != ABSENT]
-    taken: dict[int, int] = {}
-    for better, worse in matches[rank[matches[:, 0]].argsort()].tolist():
-        if better not in taken:
-            taken.setdefault(worse, better)
-    owner = np.arange(len(rank))
-    owner[list(taken)] = list(taken.values())
-    return owner
-
-
-def _loose_ends(owner: np.ndarray, matches: np.ndarray) -> np.ndarray:
-    """Where a match reaches from one cluster into another, each side is worth comparing with the other's owner.
-
-    So an absent image still leads from one of its copies to the next.
-    """
-    first, second = matches[owner[matches[:, 0]] != owner[matches[:, 1]]].T
-    ends = ((owner[first], owner[second]), (owner[first], second), (first, owner[second]))
-    return distinct(*(np.stack(end, 1) for end in ends))
