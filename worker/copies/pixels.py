@@ -61,7 +61,7 @@ class PixelMatcher:
             alike, poses = align(sketches[sides[:, part]])
             return alike + part.start, poses
 
-        alike, poses = zip(*self._in_batches("aligning sketches", len(pairs), 256, 8192, work), strict=True)
+        alike, poses = zip(*self._in_batches("aligning sketches", len(pairs), 128, 8192, work), strict=True)
         return torch.cat(alike).cpu().numpy(), torch.cat(poses)
 
     def _judge(self, table: pa.Table, pairs: np.ndarray, poses: Tensor) -> np.ndarray:
@@ -77,7 +77,7 @@ class PixelMatcher:
         def work(part: slice) -> Tensor:
             return judge(luma[sides[:, part]], chroma[sides[:, part]], sizes[sides[:, part]], poses[part])
 
-        return torch.cat(self._in_batches("comparing thumbnails", len(pairs), 16, 1024, work)).cpu().numpy()
+        return torch.cat(self._in_batches("comparing thumbnails", len(pairs), 8, 1024, work)).cpu().numpy()
 
     def _sketches(self, ids: np.ndarray) -> np.ndarray:
         return self._pool.matrix(ids, "sketch", np.uint8)
