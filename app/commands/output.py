@@ -60,7 +60,12 @@ def claim(out: Folder, spec: JobSpec, overwrite: bool, settings: Settings) -> It
             yield spec, out
             return
         yield _replacement(Ledger(aside), spec, settings), aside
-        move_in(out)
+        try:
+            move_in(out)
+        except Conflict:
+            if Ledger(aside).read_report().errors:
+                _discard(Ledger(aside), [], settings)
+            raise
         if earlier and earlier.collection:
             Collection(settings.data, earlier.collection).withdraw(earlier.job)
 
@@ -68,10 +73,16 @@ def claim(out: Folder, spec: JobSpec, overwrite: bool, settings: Settings) -> It
 def move_in(out: Folder) -> None:
     """Put the finished run that waits in `out` in the place of the earlier one."""
     aside = out / REPLACEMENT
-    for name in check_room(out, Recipe.model_validate(Ledger(aside).read_report().recipe), overwrite=True):
+    report = Ledger(aside).read_report()
+    if report.errors and finished_run(out) and not Ledger(out).read_report().errors:
+        raise Conflict(
+            f"{report.errors[0].message} So {out.uri} keeps the earlier run; see {aside.locate('report.html')}."
+        )
+    for name in check_room(out, Recipe.model_validate(report.recipe), overwrite=True):
         out.remove(name)
-    # The ledger says which files are ours, and the report that all are there.
-    for top in sorted(aside.names(), key=lambda name: (name != "ledger", name == "report.json")):
+    # The ledger and the verdicts say which files are ours, and the report that all are there.
+    places = {"ledger": -2, "verdicts.parquet": -1, "report.json": 1}
+    for top in sorted(aside.names(), key=lambda name: places.get(name, 0)):
         if out.is_local:
             Path(aside.locate(top)).rename(out.locate(top))
         else:
@@ -119,7 +130,8 @@ def _resumed(ledger: Ledger, spec: JobSpec) -> JobSpec:
 def _replacement(ledger: Ledger, spec: JobSpec, settings: Settings) -> JobSpec:
     """One that was interrupted goes on. One that failed may have measured what has been mended since."""
     end = ledger.read_end()
-    if ledger.exists and not (end and end.state == "failed"):
+    failed = end and (end.state == "failed" or (end.state == "succeeded" and ledger.read_report().errors))
+    if ledger.exists and not failed:
         with suppress(Conflict):
             return _resumed(ledger, spec)
     _discard(ledger, [""], settings)
@@ -134,9 +146,9 @@ def _discard(ledger: Ledger, names: list[str], settings: Settings) -> None:
 
 
 def _ours(ledger: Ledger) -> list[str]:
-    """What an earlier run or download has written there, the file that says so last."""
+    """What an earlier run or download has written there, in an order in which it can be removed in part."""
     if ledger.exists:
-        return [*outputs(ledger.spec.recipe), ".scratch", "ledger"]
+        return ["report.json", *outputs(ledger.spec.recipe)[::-1], ".scratch", "ledger"]
     try:
         return outputs(Recipe.model_validate(ledger.out.read_json("report.json")["recipe"]))[::-1]
     except _NOT_A_REPORT:

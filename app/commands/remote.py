@@ -6,7 +6,7 @@ from contextlib import suppress
 from app.commands.output import Run, check_room, check_source_stays, finished_run, move_in
 from pairsieve.access import Access
 from pairsieve.client import Client
-from pairsieve.errors import Conflict, InvalidInput, NotFound
+from pairsieve.errors import Conflict, InvalidInput, NotFound, PairsieveError
 from pairsieve.jobs.status import Job
 from pairsieve.ledger import REPLACEMENT
 from pairsieve.limits import Limits
@@ -44,9 +44,7 @@ def _make_way(client: Client, out: Folder) -> str | None:
     earlier = finished_run(out)
     if out.has(_AWAITED):
         if (lost := Run(**out.read_json(_AWAITED))) != earlier:
-            with suppress(NotFound, Conflict):
-                client.cancel(lost.job)
-            _withdraw(client, lost)
+            _call_off(client, lost)
         out.remove(_AWAITED)
     return earlier.job if earlier else None
 
@@ -55,18 +53,26 @@ def _download(client: Client, job: Job, out: Folder) -> None:
     print(f"Job {job.id}", file=sys.stderr)
     if job.collection:
         out.write_json(_AWAITED, Run(job.id, job.collection)._asdict())
+    earlier = finished_run(out)
     try:
         client.wait(job, progress=True)
-    except KeyboardInterrupt:
-        client.cancel(job)
+        out.remove(REPLACEMENT)
+        client.download(job, out.locate(REPLACEMENT))
+        move_in(out)
+    except BaseException as error:
+        if earlier or isinstance(error, KeyboardInterrupt):
+            with suppress(PairsieveError):  # the next run tries again
+                _call_off(client, Run(job.id, job.collection))
         raise
-    earlier = finished_run(out)
-    out.remove(REPLACEMENT)
-    client.download(job, out.locate(REPLACEMENT))
-    move_in(out)
     out.remove(_AWAITED)
     if earlier:
         _withdraw(client, earlier)
+
+
+def _call_off(client: Client, run: Run) -> None:
+    with suppress(NotFound, Conflict):
+        client.cancel(run.job)
+    _withdraw(client, run)
 
 
 def _withdraw(client: Client, run: Run) -> None:

@@ -1,11 +1,13 @@
 """A finished run stays, in its folder and in its collection, until the one that overwrites it has succeeded."""
 
+import shutil
 import signal
 from contextlib import ExitStack
 
 import pytest
 
 from app.commands import remote
+from app.commands.output import check_room, move_in
 from pairsieve import Client
 from pairsieve.collections import list_collections
 from pairsieve.errors import Unavailable
@@ -99,11 +101,40 @@ def test_a_broken_download_leaves_the_earlier_files_and_can_be_done_again(servic
         raise Unavailable("The connection was lost.")
 
     site = Site(tmp_path, service)
-    site.curate(site.first)
+    first = site.curate(site.first)["job"]
     files, options = site.files(), JobOptions(recipe=RECIPE, collection=site.name)
     monkeypatch.setattr(Client, "download", broken)
     with pytest.raises(Unavailable):
         remote.curate(service.url, str(site.first), options, Folder.at(site.out), overwrite=True)
-    assert site.files() == files
+    assert (site.held(), site.files()) == ([first], files)
     again = site.curate(site.first)
     assert (again["kept"], site.held()) == (3, [again["job"]])
+
+
+def test_the_earlier_run_outlasts_one_that_fails_an_error_check(site, tmp_path):
+    first, files = site.curate(site.first)["job"], site.files()
+    more = write_manifest(tmp_path / "more", pairs(2, 5))
+    (more.parent / "files").rename(tmp_path / "unmounted")
+    assert "keeps the earlier run" in site.run(*site.command(more), code=1).stderr
+    assert (site.held(), site.files()) == ([first], files)
+    (tmp_path / "unmounted").rename(more.parent / "files")
+    second = site.curate(more)
+    assert (second["kept"], site.held()) == (2, [second["job"]])
+
+
+def test_a_swap_that_is_cut_short_anywhere_can_be_finished(tmp_path, monkeypatch):
+    site, remove, cut = Site(tmp_path), Folder.remove, []
+    site.curate(site.first, "--set", "export.format=folder")
+    whole = shutil.copytree(site.out, tmp_path / "whole")
+
+    def remove_and_look(folder, name=""):
+        remove(folder, name)
+        if folder.uri == str(site.out):
+            cut.append(name)
+            check_room(folder, None, overwrite=True)
+
+    shutil.copytree(whole, site.out / ".replacement")
+    monkeypatch.setattr(Folder, "remove", remove_and_look)
+    move_in(Folder.at(site.out))
+    assert cut[0] == "report.json" and {"images", "verdicts.parquet", "ledger"} < set(cut)
+    assert list(site.files()) == Folder.at(whole).walk()
