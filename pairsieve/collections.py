@@ -10,8 +10,8 @@ from collections.abc import Callable
 from pydantic import BaseModel, ConfigDict
 
 from pairsieve.errors import Conflict, InvalidInput, NotFound
-from pairsieve.jobs.status import Deleted
 from pairsieve.jobs.spec import JobSpec
+from pairsieve.jobs.status import Deleted
 from pairsieve.recipe import Recipe
 from pairsieve.recipe.options import nearest
 from pairsieve.storage import Folder
@@ -24,7 +24,7 @@ class Member(BaseModel):
 
     job: str
     lineage: str
-    replaces: str | None = None
+    replaces: list[str] = []  # a job, and those that it replaced in its turn
     file: str
     pairs: int
     relies_on: list[str]
@@ -38,9 +38,12 @@ class Version(BaseModel):
 
     def current(self, joining: JobSpec | None = None) -> list[Member]:
         """A job's latest revision, or its replacement, stands in for it. So does a job that is `joining`."""
-        replaced = {job.replaces for job in [*self.members, joining] if job}
+        replaced = {joining and joining.replaces, *(job for member in self.members for job in member.replaces)}
         latest = {member.lineage: member for member in self.members if member.job not in replaced}
         return [member for lineage, member in latest.items() if not joining or lineage != joining.lineage]
+
+    def replaced_with(self, job_id: str | None) -> list[str]:
+        return next(([member.job, *member.replaces] for member in self.members if member.job == job_id), [])
 
 
 class CollectionInfo(BaseModel):

@@ -63,10 +63,11 @@ class Matching:
         self._held = list(held_against(task.data, spec.recipe, spec))
         self._collection = Collection(task.data, spec.collection) if spec.collection else None
         self.version = 0
+        self._replaces: list[str] = []
         if self._collection:
             version = self._collection.check(spec.recipe, joining=True)
             self._held += [(self._collection, member) for member in version.current(spec)]
-            self.version = version.number
+            self.version, self._replaces = version.number, version.replaced_with(spec.replaces)
         measured = fingerprints(stages.measures(spec.recipe, stages.active(spec.recipe)))
         options = spec.recipe.dedup.model_dump(exclude={"against", "max_caption_repeats", "placeholder_captions"})
         self._folder = task.ledger.files / f"matches/{fingerprint_of([options, measured.get('embedding')])}"
@@ -113,7 +114,7 @@ class Matching:
             write_members(self._pool, rows, keys, self._collection.folder, name, self._captions(rows))
         relies_on = sorted({job for _, job, _ in winners.held.values()})
         return Member(
-            job=spec.id, lineage=spec.lineage, replaces=spec.replaces, file=name, pairs=len(rows), relies_on=relies_on
+            job=spec.id, lineage=spec.lineage, replaces=self._replaces, file=name, pairs=len(rows), relies_on=relies_on
         )
 
     def _captions(self, rows: np.ndarray) -> pa.Array:

@@ -48,7 +48,10 @@ def test_a_job_takes_the_place_of_the_one_that_it_replaces_until_it_is_deleted(s
     first = service.curate(pairs(3), RECIPE, collection="replaced")
     second = service.curate(pairs(2), RECIPE, collection="replaced", replaces=first.id)
     assert (second.kept, size_of(service, "replaced")) == (2, 2)
+    third = service.curate(pairs(1), RECIPE, collection="replaced", replaces=second.id)
     service.client.delete(second)
+    assert size_of(service, "replaced") == 1
+    service.client.delete(third)
     assert size_of(service, "replaced") == 3
 
 
