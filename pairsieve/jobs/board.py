@@ -24,11 +24,12 @@ ACTIVE = "pairsieve:active"
 TOTALS = "pairsieve:totals"
 # Each has threads of its own, so that a small job never waits behind a large one's chunks.
 QUEUES = STEPS, FIRST_CHUNKS, CHUNKS = "pairsieve-steps", "pairsieve-first-chunks", "pairsieve-chunks"
+_TURNS = "pairsieve:turns"
 _SWEEPING, _SUSPECTS = "pairsieve:sweeping", "pairsieve:suspects"
 _PARTS = ("pending", "seen", "backlog", "sent", "partial", "fetched")
 
 _ADVANCE = """
-local job, pending, seen, backlog, sent, partial = unpack(KEYS)
+local active, turns, job, pending, seen, backlog, sent, partial = unpack(KEYS)
 local change = cjson.decode(ARGV[1])
 if change.by ~= '' and redis.call('SISMEMBER', pending, change.by) == 0 then return false end
 local function add(task)
@@ -47,10 +48,27 @@ if change.done then
   local following = redis.call('HGET', job, 'then')
   if following and redis.call('SCARD', pending) == 0 then add(following) end
 end
+local collection = redis.call('HGET', job, 'collection')
+local function may_start(task)
+  if not collection then return true end
+  local step, holder = string.match(task, '^%a+'), redis.call('HGET', turns, collection)
+  if step == 'decide' then
+    if holder and holder ~= change.job and redis.call('SISMEMBER', active, holder) == 1 then
+      redis.call('HSET', job, 'behind', holder)
+      return false
+    end
+    redis.call('HSET', turns, collection, change.job)
+    redis.call('HDEL', job, 'behind')
+  elseif holder == change.job and (step == 'plan' or step == 'recaption') then
+    redis.call('HDEL', turns, collection)
+  end
+  return true
+end
 local send = {}
 while redis.call('HLEN', sent) < change.window do
-  local task = redis.call('LPOP', backlog)
-  if not task then break end
+  local task = redis.call('LINDEX', backlog, 0)
+  if not task or not may_start(task) then break end
+  redis.call('LPOP', backlog)
   if redis.call('SISMEMBER', pending, task) == 1 then
     redis.call('HSET', sent, task, 0)
     table.insert(send, task)
@@ -97,15 +115,24 @@ class Board:
         """Change a job in one step on behalf of the task `by`; False, and no change, if that is no longer to do.
 
         The field `then` names the task that follows once nothing else is left. Only as many tasks are in RQ as the
-        workers have threads, so that jobs take turns.
+        workers have threads, so that jobs take turns. Of the jobs in one collection, one at a time goes from `decide`
+        to its end: each that joins would make the others decide and export again.
         """
         change = {"by": by, "add": list(add), "set": set or {}, "count": count or {}, "done": done}
-        change["window"] = self.presence.capacity() + 3
-        keys = [job_key(job_id), *(job_key(job_id, part) for part in _PARTS)]
+        change |= {"job": job_id, "window": self.presence.capacity() + 3}
+        keys = [ACTIVE, _TURNS, job_key(job_id), *(job_key(job_id, part) for part in _PARTS)]
         send = self._advance(keys, [json.dumps(change)])
         for task in send or []:
             self.send(job_id, task.decode())
         return send is not None
+
+    def pass_turn(self, collection: str) -> None:
+        """Start a job that has waited for one which has now ended. The next sweep would do it too."""
+        for job_id in self.active():
+            name, behind = self.redis.hmget(job_key(job_id), "collection", "behind")
+            if behind and name == collection.encode():
+                self.advance(job_id)
+                return
 
     def send(self, job_id: str, task: str) -> None:
         self._queue_of(task).enqueue_call(

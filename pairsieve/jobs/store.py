@@ -56,6 +56,8 @@ class JobStore:
         workers = self.board.presence.workers()
         loading = next((f"Loading the model {worker.loading}." for worker in workers if worker.loading), None)
         message = loading if workers else "Waiting for a worker. Start one with `pairsieve worker`."
+        if workers and "behind" in record:
+            message = f"Waiting for job {record['behind']} to join the collection."
         state = "running" if "step" in record else "queued"
         return job.model_copy(update={"state": state, "progress": progress, "message": message})
 
@@ -90,6 +92,8 @@ class JobStore:
         if job:
             log.info("%s.", state.capitalize(), extra={"job": job_id})
             self.tidy(job)
+            if job.collection:
+                self.board.pass_turn(job.collection)
         return job is not None
 
     def tidy(self, job: Job) -> None:
@@ -165,6 +169,8 @@ class JobStore:
             pipe.multi()
             pipe.delete(job_key(job.id))
             pipe.hset(job_key(job.id), mapping={"job": job.model_dump_json(), "folder": folder.uri})
+            if job.collection:
+                pipe.hset(job_key(job.id), "collection", job.collection)
             pipe.zadd(_ALL, {job.id: job.created_at.timestamp()})
             (self.board.clear if job.finished else self.board.start)(pipe, job.id)
             return True

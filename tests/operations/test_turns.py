@@ -1,0 +1,50 @@
+"""Of the jobs in one collection, one at a time decides and exports. The tests do the workers' part."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from pairsieve.access import Access
+from pairsieve.jobs.presence import WorkerInfo
+from pairsieve.jobs.spec import JobSpec
+from pairsieve.jobs.store import JobStore
+from pairsieve.limits import Limits
+from pairsieve.recipe import Recipe
+from pairsieve.storage import Folder
+from tests.harness import redis_server
+
+
+@pytest.fixture
+def store(tmp_path):
+    with redis_server(tmp_path) as (url, _):
+        yield JobStore(url, Folder.at(tmp_path))
+
+
+def measured(store, job, collection):
+    named = {"id": job, "lineage": job, "collection": collection, "source": "", "created_at": datetime.now(UTC)}
+    store.start(JobSpec(**named, changes={}, recipe=Recipe(), access=Access(), limits=Limits()), store.home(job))
+    store.board.advance(job, "plan", set={"then": "decide"}, done=True)
+
+
+def deciding(store):
+    return [job for job in store.board.active() if store.redis.hexists(f"pairsieve:job:{job}:sent", "decide")]
+
+
+@pytest.mark.parametrize("state", ["succeeded", "failed", "cancelled"])
+def test_the_next_job_decides_as_soon_as_the_first_has_ended(store, state):
+    for job, collection in {"a": "one", "b": "one", "c": "one", "d": "other", "e": None}.items():
+        measured(store, job, collection)
+    assert deciding(store) == ["a", "d", "e"]
+    store.board.presence.announce(WorkerInfo(name="worker", threads=1, loading=None))
+    assert store.get("b").message == "Waiting for job a to join the collection."
+    store.end("a", state)
+    assert deciding(store) == ["b", "d", "e"]
+    assert store.get("b").message is None
+
+
+def test_nobody_waits_for_another_jobs_captions(store):
+    measured(store, "a", "one")
+    measured(store, "b", "one")
+    store.board.advance("a", "decide", add=["recaption:0:token"], set={"then": "decide:token"}, done=True)
+    store.board.sweep(1)
+    assert deciding(store) == ["b"]
