@@ -119,6 +119,16 @@ def test_copies_of_a_row_that_has_gone_still_find_each_other(tools):
     assert decide(pool, range(20, 40), HASH, tools, known).original.tolist() == [-1] + [20] * 19
 
 
+def test_a_crowd_that_loses_its_kept_copy_leaves_no_two_alike(tools):
+    rng = np.random.default_rng(0)
+    flips = np.packbits(rng.random((600, 64)) < 0.05, 1).view(np.uint64)[:, 0]
+    flips[:40] = 0
+    hashes = np.tile(rng.integers(2**63, size=40, dtype=np.uint64), 15) ^ flips
+    pool, rest = pool_of(hashed(hashes.tolist())), np.arange(40, 600)
+    kept = hashes[rest[decide(pool, rest, HASH, tools, decide(pool, range(600), HASH, tools).known).original < 0]]
+    assert np.array_equal(np.bitwise_count(kept[:, None] ^ kept) <= HASH.max_distance, np.eye(len(kept)))
+
+
 def test_a_cancel_stops_the_search(photos, device):
     def cancel():
         raise InterruptedError

@@ -7,7 +7,7 @@ import numpy as np
 from pairsieve.pool import Pool
 from pairsieve.recipe.dedup import DedupOptions
 from worker.copies.findings import Findings
-from worker.copies.graph import best_linked, loose_ends, owners, to_best_partners
+from worker.copies.graph import best_linked, loose_ends, owners, to_best_partners, within_groups
 from worker.copies.matcher import Matcher, matcher_for
 from worker.copies.pairs import codes, distinct, member_of
 from worker.copies.tools import Tools
@@ -15,6 +15,7 @@ from worker.copies.tools import Tools
 # A rank is lower for a better copy. Its bits, from the top: these three flags, the standing, the row's place.
 ABSENT, RESCUED, BEATEN = 1 << 62, 1 << 61, 1 << 60
 PLACE = (1 << 30) - 1
+_KEPT_RIVALS = 8
 _CROWD = 3  # so many copies can fill a row's list of neighbours and hide the rest
 
 
@@ -60,11 +61,15 @@ class Clusters:
             merit = rank | beaten * BEATEN
             owner = owners(merit, present, found.matches)
             pairs = loose_ends(owner, found.matches)
-            pairs = self._unknown(pairs[present[pairs].all(1)])
             if not len(pairs):
                 return owner, beaten
-            # Linked images are mostly one picture, and then their best one takes them all in one round.
             best = best_linked(merit, found.matches)
+            pairs = self._unknown(pairs[present[pairs].all(1)])
+            if not len(pairs):
+                kept = np.flatnonzero(present & (owner == np.arange(len(owner))))
+                if not len(pairs := self._unknown(within_groups(kept, best[kept], _KEPT_RIVALS))):
+                    return owner, beaten
+            # Linked images are mostly one picture, and then their best one takes them all in one round.
             unsettled = np.flatnonzero(present & np.isin(best, best[pairs[:, 0]]))
             direct = self._unknown(distinct(np.stack([unsettled, best[unsettled]], 1)))
             self._learn(distinct(direct, pairs[~np.isin(best[pairs[:, 0]], best[direct[:, 0]])]))

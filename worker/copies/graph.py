@@ -46,5 +46,12 @@ def to_best_partners(pairs: np.ndarray, rank: np.ndarray) -> np.ndarray:
     return chosen
 
 
+def within_groups(images: np.ndarray, group: np.ndarray, reach: int) -> np.ndarray:
+    """Each image with the next `reach` of its group."""
+    order = np.argsort(group, kind="stable")
+    ends = (np.stack([order[:-step], order[step:]], 1) for step in range(1, reach + 1))
+    return distinct(*(images[end[group[end[:, 0]] == group[end[:, 1]]]] for end in ends))
+
+
 def _better_first(pairs: np.ndarray, rank: np.ndarray) -> np.ndarray:
     return np.take_along_axis(pairs, rank[pairs].argsort(1), 1)

@@ -130,7 +130,7 @@ class Device:
         ]
 
     def run(self, name: str, model: Callable[[Tensor], Tensor], inputs: Tensor) -> Tensor:
-        """`model` over `inputs`, as float32 on the CPU. There a batch is one input, so its neighbours cannot move it."""
+        """`model` over `inputs`, as float32 on the CPU. A CPU takes each alone, so no batch mate can move it."""
 
         def work(part: slice) -> Tensor:
             return model(inputs[part].to(self.torch, non_blocking=True)).float().cpu()
