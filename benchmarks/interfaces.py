@@ -5,7 +5,7 @@ import shutil
 from benchmarks.mosaics import mosaic
 from benchmarks.text import timed
 from benchmarks.workload import pairs_folder, parser
-from tests.harness import EXAMPLES, NO_MODELS, OFF, Server, flags, run
+from tests.harness import EXAMPLES, NO_MODELS, OFF, Server, flags, pairs, run, write_manifest
 from tests.sources.forms import write_forms
 
 
@@ -33,6 +33,17 @@ def main():
                 with timed(f"{count} pairs, {form}", count):
                     job = server.curate(source)
                 server.client.delete(job)
+        small = [pairs(10, start) for start in range(0, 400, 10)]
+        with timed("40 jobs of 10 pairs at once, into one collection", 400):
+            recipe = NO_MODELS | {"dedup": {"use_embeddings": False}}
+            for job in [server.client.submit(rows, recipe, collection="all") for rows in small]:
+                server.client.wait(job)
+        job = server.curate(write_manifest(work / "many", pairs(4000)))
+        for name, export in {"4000 shards": {"shard_size": 1}, "a folder": {"format": "folder"}}.items():
+            with timed(f"4000 small pairs, revised to {name}", 4000):
+                revision = server.client.wait(server.client.revise(job, {"export": export}))
+        with timed("that folder's 8000 files, downloaded", 4000):
+            server.client.download(revision, work / "files")
         tars = pairs_folder(options, 5000)
         with timed("5000 pairs by path", 5000):
             server.curate(tars)

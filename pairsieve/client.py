@@ -6,6 +6,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
@@ -27,6 +28,7 @@ from pairsieve.verdict import Verdict
 
 Options = Mapping[str, Any]
 _PATIENCE_SECONDS = 120
+_DOWNLOADS_AT_ONCE = 8
 
 
 class Client:
@@ -122,11 +124,15 @@ class Client:
             raise Conflict(f"{folder} already holds {', '.join(taken)}. Choose another folder.")
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder, prefix=".download-") as drafts:
-            for name in names:
+
+            def fetch(name: str) -> None:
                 draft = Path(drafts, name)
                 draft.parent.mkdir(parents=True, exist_ok=True)
                 with self._call("GET", f"{_path(job)}/files/{quote(name)}") as response, draft.open("wb") as file:
                     file.writelines(response.iter_bytes())
+
+            with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as threads:
+                list(threads.map(fetch, names))
             for top in dict.fromkeys(name.split("/")[0] for name in names):
                 shutil.move(Path(drafts, top), folder / top)
         return folder

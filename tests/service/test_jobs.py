@@ -140,6 +140,16 @@ def test_a_long_integer_in_a_request_keeps_its_digits(service):
     assert service.verdicts(service.client.wait(job))[0]["post"] == str(10**24 + 1)
 
 
+def test_each_of_many_shards_holds_its_own_pairs(service, tmp_path):
+    rows = pairs(71)
+    job = service.curate(rows, NO_MODELS | {"export": {"shard_size": 2}})
+    stored = []
+    for shard in sorted(service.client.download(job, tmp_path).glob("shards/*.tar")):
+        with tarfile.open(shard) as tar:
+            stored.append({one.name: tar.extractfile(one).read() for one in tar if one.name.endswith(".jpg")})
+    assert stored == [{f"{row['key']}.jpg": row["image"] for row in rows[n : n + 2]} for n in range(0, 71, 2)]
+
+
 def test_checksums_are_verified_when_asked(service):
     rows = [{**row, "MD5": hashlib.md5(picture(0)).hexdigest().upper()} for row in pairs(2)]
     job = service.curate(rows, with_options(load={"checksum_column": "md5", "checksum": "md5"}))

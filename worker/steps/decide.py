@@ -47,9 +47,7 @@ def decide(task: Task, runtime: Runtime, *_: str) -> Outcome:
     options = spec.recipe.export
     shards = -(-len(samples) // options.shard_size) if options.format != "none" or options.embeddings else 0
     if shards:
-        places = sheet.select(REF_COLUMNS).filter(verdicts["kept"])
-        for name, table in zip(export_step.request_names(token), [samples, places], strict=True):
-            task.scratch.write_table(name, table, row_group_size=options.shard_size, write_statistics=False)
+        export_step.write_requests(task, token, samples, sheet.select(REF_COLUMNS).filter(verdicts["kept"]))
     write_verdicts(task.ledger.out, verdicts, options)
     report = build_report(spec, judgement, winners, verdicts, notes, shards)
     # A revision that has gone wrong must not take its parent's place in a collection.

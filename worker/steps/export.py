@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator
 
 import numpy as np
+import pyarrow as pa
 
 from pairsieve.errors import BadRow
 from pairsieve.pool import Pool
@@ -15,10 +16,21 @@ from worker.runtime import Runtime
 from worker.sheet import Sheet
 from worker.task import Outcome, Task
 
+# Each shard's task reads the footer of a whole file, so one file for all would take quadratic time.
+_SHARDS_PER_FILE = 32
 
-def request_names(token: str) -> tuple[str, str]:
+
+def write_requests(task: Task, token: str, samples: pa.Table, places: pa.Table) -> None:
     """The kept pairs' verdicts and where their images are, with a row group for each shard."""
-    return f"samples-{token}.parquet", f"images-{token}.parquet"
+    size = task.spec.recipe.export.shard_size
+    for start in range(0, len(samples), size * _SHARDS_PER_FILE):
+        for name, table in zip(_request_names(token, start // size), [samples, places], strict=True):
+            part = table.slice(start, size * _SHARDS_PER_FILE)
+            task.scratch.write_table(name, part, row_group_size=size, write_statistics=False)
+
+
+def _request_names(token: str, shard: int) -> list[str]:
+    return [f"{kind}-{token}-{shard // _SHARDS_PER_FILE}.parquet" for kind in ("samples", "images")]
 
 
 def export(task: Task, runtime: Runtime, shard: str, token: str) -> Outcome:
@@ -26,10 +38,11 @@ def export(task: Task, runtime: Runtime, shard: str, token: str) -> Outcome:
 
 
 def _export(task: Task, shard: int, token: str) -> int:
-    spec, (samples_name, images_name) = task.spec, request_names(token)
+    spec, (samples_name, images_name) = task.spec, _request_names(token, shard)
+    group = shard % _SHARDS_PER_FILE
     with task.scratch.parquet(samples_name) as verdicts, task.scratch.parquet(images_name) as places:
-        samples = verdicts.read_row_group(shard, use_threads=False).replace_schema_metadata()
-        sheet = Sheet(places.read_row_group(shard, REF_COLUMNS, use_threads=False))
+        samples = verdicts.read_row_group(group, use_threads=False).replace_schema_metadata()
+        sheet = Sheet(places.read_row_group(group, REF_COLUMNS, use_threads=False))
 
     def images() -> Iterator[bytes]:
         files = read_images(refs(task.ledger, sheet, np.arange(len(sheet))), spec.limits.image_bytes)
