@@ -6,7 +6,6 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
@@ -15,6 +14,7 @@ from urllib.parse import quote
 import httpx
 import orjson
 
+from pairsieve import tars
 from pairsieve.access import WEB
 from pairsieve.collections import CollectionInfo
 from pairsieve.errors import Conflict, InvalidInput, PairsieveError, Unavailable, error_for
@@ -28,7 +28,6 @@ from pairsieve.verdict import Verdict
 
 Options = Mapping[str, Any]
 _PATIENCE_SECONDS = 120
-_DOWNLOADS_AT_ONCE = 8
 
 
 class Client:
@@ -117,23 +116,18 @@ class Client:
     def download(self, job: Job | str, folder: str | Path) -> Path:
         """All output but the ledger, into a folder that has none of those names yet. report.json comes last."""
         folder = Path(folder)
-        names = sorted(self._json("GET", f"{_path(job)}/files")["files"], key=lambda name: name == "report.json")
+        names = self._json("GET", f"{_path(job)}/files")["files"]
+        tops = sorted({name.split("/")[0] for name in names}, key=lambda name: (name == "report.json", name))
         if any(PurePosixPath(name).is_absolute() or ".." in PurePosixPath(name).parts for name in names):
             raise PairsieveError("The service listed a file outside the job's folder.")
-        if taken := sorted(top for top in {name.split("/")[0] for name in names} if (folder / top).exists()):
+        if taken := [top for top in tops if (folder / top).exists()]:
             raise Conflict(f"{folder} already holds {', '.join(taken)}. Choose another folder.")
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder, prefix=".download-") as drafts:
-
-            def fetch(name: str) -> None:
-                draft = Path(drafts, name)
-                draft.parent.mkdir(parents=True, exist_ok=True)
-                with self._call("GET", f"{_path(job)}/files/{quote(name)}") as response, draft.open("wb") as file:
-                    file.writelines(response.iter_bytes())
-
-            with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as threads:
-                list(threads.map(fetch, names))
-            for top in dict.fromkeys(name.split("/")[0] for name in names):
+            with self._call("GET", f"{_path(job)}/archive") as response:
+                if not tars.unpack(response.iter_bytes(), names, Path(drafts)):
+                    raise Unavailable("The download broke off. Try again.")
+            for top in tops:
                 shutil.move(Path(drafts, top), folder / top)
         return folder
 

@@ -13,6 +13,7 @@ from app.problems import documented
 from app.routes.jobs import Offset
 from app.service import Served
 from app.verdicts import read_page
+from pairsieve import tars
 from pairsieve.errors import InvalidInput, NotFound
 from pairsieve.ledger import outputs
 from pairsieve.recipe import STAGE_NAMES
@@ -23,6 +24,7 @@ from pairsieve.requests import VerdictPage
 from pairsieve.storage import Folder
 
 router = APIRouter(prefix="/v1/jobs/{job_id}", tags=["Results"], responses=documented(409))
+_BLOCK_BYTES = 1 << 20
 
 
 class FileList(BaseModel):
@@ -85,7 +87,26 @@ def get_file(job_id: str, path: str, service: Served) -> Response:
     return StreamingResponse(_blocks(out, path), media_type=media_type, headers=headers)
 
 
+@router.get("/archive", response_class=Response, responses={200: {"content": {"application/x-tar": {}}}})
+def get_archive(job_id: str, service: Served) -> Response:
+    """All that `/files` lists, as one tar. report.json comes last."""
+    names = sorted(list_files(job_id, service).files, key=lambda name: name == "report.json")
+    return StreamingResponse(_archive(service.finished(job_id).out, names), media_type="application/x-tar")
+
+
+def _archive(folder: Folder, names: list[str]) -> Iterator[bytes]:
+    """Small files go out together, since each block costs a hop between threads."""
+    waiting, size = [], 0
+    for name in names:
+        for block in tars.member(name, folder.size(name), _blocks(folder, name)):
+            waiting.append(block)
+            if (size := size + len(block)) >= _BLOCK_BYTES:
+                yield b"".join(waiting)
+                waiting, size = [], 0
+    yield b"".join([*waiting, tars.END])
+
+
 def _blocks(folder: Folder, name: str) -> Iterator[bytes]:
     with folder.open(name) as file:
-        while block := file.read(1 << 20):
+        while block := file.read(_BLOCK_BYTES):
             yield block

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import numpy as np
 import pyarrow as pa
 
+from pairsieve import tars
 from pairsieve.recipe.output import ExportOptions
 from pairsieve.records import to_json
 from pairsieve.storage import Folder
@@ -68,16 +69,10 @@ def _write_samples(
 
 @contextmanager
 def _tar(out: Folder, name: str) -> Iterator[Callable[[str, bytes], None]]:
-    """Yields a function that adds a member. `TarFile` would copy each one in pieces of 16 KB, and remember them all."""
+    """Yields a function that adds a member."""
     with out.create(name) as file:
-
-        def add(member: str, data: bytes) -> None:
-            header = tarfile.TarInfo(member)  # no owner and no time, so a re-run gives the same bytes
-            header.size = len(data)
-            file.writelines([header.tobuf(encoding="utf-8"), data, bytes(-len(data) % tarfile.BLOCKSIZE)])
-
-        yield add
-        file.write(bytes(2 * tarfile.BLOCKSIZE))
+        yield lambda member, data: file.writelines(tars.member(member, len(data), [data]))
+        file.write(tars.END)
         file.write(bytes(-file.tell() % tarfile.RECORDSIZE))
 
 
