@@ -27,7 +27,7 @@ def peak_memory(processes):
 
 def main():
     options = parser(__doc__)
-    options.add_argument("--count", type=int, default=5000 if has_gpu() else 300)
+    options.add_argument("--count", type=int, default=5000 if has_gpu() else 1000, help="enough for every thread")
     options = options.parse_args()
     with warm_service(options) as server:
         for count in (options.count, 10 * options.count):

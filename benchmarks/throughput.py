@@ -37,11 +37,12 @@ def main():
     options = parser(__doc__)
     options.add_argument("--count", type=int, default=50_000 if has_gpu() else 500)
     options.add_argument("--runs", type=int, default=3)
+    options.add_argument("--workers", type=int, default=1, help="they share the device")
     options = options.parse_args()
     folder = pairs_folder(options, options.count)
     size = sum(tar.stat().st_size for tar in folder.glob("*.tar"))
     print(f"{options.count:,} pairs, {size / options.count / 1000:.0f} KB each in their tars", flush=True)
-    with warm_service(options) as server:
+    with warm_service(options, options.workers) as server:
         ours = statistics.median(time_pairsieve(server, options, folder) for _ in range(options.runs))
     theirs = time_baseline(options, folder)
     print(f"baseline {theirs:,.1f} pairs/s, pairsieve {ours:,.1f} pairs/s (median): {ours / theirs:.2f}x")

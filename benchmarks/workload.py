@@ -3,6 +3,7 @@
 import argparse
 import json
 import random
+import re
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
@@ -64,16 +65,15 @@ def pairs_folder(options, count, seed=0):
 
 
 @contextmanager
-def warm_service(options, **settings):
-    """It has run one job on other pairs, and on a GPU it has compiled."""
+def warm_service(options, workers=1, **settings):
+    """It has run one job on other pairs, and on a GPU its workers have compiled."""
     folder, recipe = options.work.resolve(), open_recipe(options)
-    warm_up = pairs_folder(options, 12_000 if has_gpu() else 32, seed=-1)
+    warm_up = pairs_folder(options, 16_000 * workers if has_gpu() else 32 + 512 * (workers - 1), seed=-1)
     models = [recipe["clip"].get("model"), recipe["aesthetic"].get("head")]
     shutil.rmtree(folder / "service", ignore_errors=True)
-    with Server(
-        folder / "service", "--allow-path", folder, allow_model=json.dumps(list(filter(None, models))), **settings
-    ) as server:
+    settings |= {"workers": workers, "allow_model": json.dumps(list(filter(None, models)))}
+    with Server(folder / "service", "--allow-path", folder, **settings) as server:
         server.client.delete(server.curate(warm_up, recipe))
         if has_gpu():
-            wait_for(lambda: "ompil" in server.log.read_text(), 300)
+            wait_for(lambda: len(re.findall("Compiled |runs uncompiled", server.log.read_text())) >= workers, 300)
         yield server
