@@ -165,11 +165,11 @@ class Client:
     def collections(self) -> list[CollectionInfo]:
         return [CollectionInfo(**info) for info in self._json("GET", "/v1/collections")]
 
-    def withdraw(self, collection: str, job: Job | str | None = None) -> None:
+    def withdraw(self, collection: str, job: Job | str | None = None) -> Deleted | None:
         """Take a job's images out of a collection, or every job's. The jobs themselves stay."""
-        self._json(
-            "DELETE", f"/v1/collections/{quote(collection, safe='')}" + (_path(job).removeprefix("/v1") if job else "")
-        )
+        path = f"/v1/collections/{quote(collection, safe='')}" + (_path(job).removeprefix("/v1") if job else "")
+        answer = self._json("DELETE", path)
+        return Deleted(**answer) if job else None
 
     def _patiently(self, job: Job | str) -> Job:
         """A job outlives a restart of the API or of Redis, so waiting for it does too."""

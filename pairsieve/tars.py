@@ -11,10 +11,10 @@ from typing import Any
 END = bytes(2 * tarfile.BLOCKSIZE)
 
 
-def member(name: str, size: int, blocks: Iterable[bytes]) -> Iterator[bytes]:
+def member(name: str, size: int, blocks: Iterable[bytes], time: int = 0) -> Iterator[bytes]:
     """`TarFile` would copy each member in pieces of 16 KB, and remember them all."""
-    header = tarfile.TarInfo(name)  # no owner and no time, so a re-run gives the same bytes
-    header.size = size
+    header = tarfile.TarInfo(name)  # no owner and by default no time, so a re-run gives the same bytes
+    header.size, header.mtime = size, time
     yield header.tobuf(encoding="utf-8")
     yield from blocks
     yield bytes(-size % tarfile.BLOCKSIZE)

@@ -6,16 +6,18 @@ A finished run stays, in its folder and in its collection, until the one that ov
 import fcntl
 import os
 import re
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from pairsieve.collections import Collection
-from pairsieve.errors import Conflict, InvalidInput
+from pairsieve.errors import Conflict, InvalidInput, NotFound
 from pairsieve.jobs.reading import check_unchanged, open_job_source
 from pairsieve.jobs.spec import JobSpec
+from pairsieve.jobs.status import Deleted
 from pairsieve.ledger import REPLACEMENT, Ledger, outputs
 from pairsieve.recipe import Recipe
 from pairsieve.settings import Settings
@@ -60,14 +62,27 @@ def claim(out: Folder, spec: JobSpec, overwrite: bool, settings: Settings) -> It
             yield spec, out
             return
         yield _replacement(Ledger(aside), spec, settings), aside
-        try:
-            move_in(out)
-        except Conflict:
-            if Ledger(aside).read_report().errors:
-                _discard(Ledger(aside), [], settings)
-            raise
-        if earlier and earlier.collection:
-            Collection(settings.data, earlier.collection).withdraw(earlier.job)
+        move_in(out)
+        retire(earlier, lambda name, job: Collection(settings.data, name).take_out(job))
+
+
+def retire(run: Run | None, take_out: Callable[[str, str], Deleted | None]) -> None:
+    """Take an overwritten run out of its collection, and say what is left for the user to do."""
+    if not run or not run.collection:
+        return
+    try:
+        if (gone := take_out(run.collection, run.job)) and (jobs := ", ".join(gone.relied_on_by)):
+            print(
+                f"These jobs dropped pairs as copies of the overwritten run's: {jobs}. "
+                "Revise them to get back those that the new run lacks.",
+                file=sys.stderr,
+            )
+    except NotFound:
+        print(
+            "The overwritten run is not in its collection here. If another service or data directory has it, take it "
+            f"out there: pairsieve collections --delete {run.collection} --job {run.job}",
+            file=sys.stderr,
+        )
 
 
 def move_in(out: Folder) -> None:

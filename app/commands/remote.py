@@ -3,7 +3,7 @@
 import sys
 from contextlib import suppress
 
-from app.commands.output import Run, check_room, check_source_stays, finished_run, move_in
+from app.commands.output import Run, check_room, check_source_stays, finished_run, move_in, retire
 from pairsieve.access import Access
 from pairsieve.client import Client
 from pairsieve.errors import Conflict, InvalidInput, NotFound, PairsieveError
@@ -65,17 +65,12 @@ def _download(client: Client, job: Job, out: Folder) -> None:
                 _call_off(client, Run(job.id, job.collection))
         raise
     out.remove(_AWAITED)
-    if earlier:
-        _withdraw(client, earlier)
+    retire(earlier, client.withdraw)
 
 
 def _call_off(client: Client, run: Run) -> None:
     with suppress(NotFound, Conflict):
         client.cancel(run.job)
-    _withdraw(client, run)
-
-
-def _withdraw(client: Client, run: Run) -> None:
     if run.collection:
         with suppress(NotFound):
             client.withdraw(run.collection, run.job)

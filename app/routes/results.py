@@ -1,6 +1,7 @@
 """A finished job's verdicts, report and files."""
 
 import mimetypes
+import time
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Annotated
@@ -98,7 +99,7 @@ def _archive(folder: Folder, names: list[str]) -> Iterator[bytes]:
     """Small files go out together, since each block costs a hop between threads."""
     waiting, size = [], 0
     for name in names:
-        for block in tars.member(name, folder.size(name), _blocks(folder, name)):
+        for block in tars.member(name, folder.size(name), _blocks(folder, name), int(time.time())):
             waiting.append(block)
             if (size := size + len(block)) >= _BLOCK_BYTES:
                 yield b"".join(waiting)

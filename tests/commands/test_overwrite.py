@@ -138,3 +138,16 @@ def test_a_swap_that_is_cut_short_anywhere_can_be_finished(tmp_path, monkeypatch
     move_in(Folder.at(site.out))
     assert cut[0] == "report.json" and {"images", "verdicts.parquet", "ledger"} < set(cut)
     assert list(site.files()) == Folder.at(whole).walk()
+
+
+def test_the_runs_that_relied_on_an_overwritten_one_are_named(site, tmp_path):
+    site.curate(site.first)
+    out, site.out = site.out, tmp_path / "later"
+    later, site.out = site.curate(write_manifest(tmp_path / "overlapping", pairs(2, 2)))["job"], out
+    assert f"run's: {later}. Revise" in site.run(*site.command(write_manifest(tmp_path / "new", pairs(1, 9)))).stderr
+
+
+def test_a_run_in_a_collection_elsewhere_is_pointed_out(service, tmp_path):
+    served, local = Site(tmp_path, service), Site(tmp_path)
+    job = served.curate(served.first)["job"]
+    assert f"collections --delete {served.name} --job {job}" in local.run(*local.command(local.first)).stderr

@@ -46,6 +46,8 @@ def test_a_revision_replaces_its_parents_members(service):
 
 def test_a_job_takes_the_place_of_the_one_that_it_replaces_until_it_is_deleted(service):
     first = service.curate(pairs(3), RECIPE, collection="replaced")
+    emptied = service.curate(pairs(2), RECIPE | {"size": {"min_side": 5000}}, collection="replaced", replaces=first.id)
+    assert (emptied.kept, size_of(service, "replaced")) == (0, 3)
     second = service.curate(pairs(2), RECIPE, collection="replaced", replaces=first.id)
     assert (second.kept, size_of(service, "replaced")) == (2, 2)
     third = service.curate(pairs(1), RECIPE, collection="replaced", replaces=second.id)

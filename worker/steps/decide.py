@@ -50,8 +50,8 @@ def decide(task: Task, runtime: Runtime, *_: str) -> Outcome:
         export_step.write_requests(task, token, samples, sheet.select(REF_COLUMNS).filter(verdicts["kept"]))
     write_verdicts(task.ledger.out, verdicts, options)
     report = build_report(spec, judgement, winners, verdicts, notes, shards)
-    # A revision that has gone wrong must not take its parent's place in a collection.
-    member = None if spec.parent and report.errors else matching.member(samples, winners)
+    # A job that has gone wrong must not take another's place in a collection.
+    member = None if (spec.parent or spec.replaces) and report.errors else matching.member(samples, winners)
     Draft(report=report, member=member, seen=matching.version).write(task, token)
     return Outcome(
         add=[f"illustrate:0:{token}", *(f"export:{shard}:{token}" for shard in range(shards))],
