@@ -60,25 +60,30 @@ class Clusters:
                 beaten[found.pairs[rivals & (found.leads == lead), side]] = True
             merit = rank | beaten * BEATEN
             owner = owners(merit, present, found.matches)
-            pairs = loose_ends(owner, found.matches)
-            if not len(pairs):
+            if not len(pairs := self._next_pairs(merit, present, owner)):
                 return owner, beaten
-            best = best_linked(merit, found.matches)
-            pairs = self._unknown(pairs[present[pairs].all(1)])
-            if not len(pairs):
-                kept = np.flatnonzero(present & (owner == np.arange(len(owner))))
-                if not len(pairs := self._unknown(within_groups(kept, best[kept], _KEPT_RIVALS))):
-                    return owner, beaten
-            # Linked images are mostly one picture, and then their best one takes them all in one round.
-            unsettled = np.flatnonzero(present & np.isin(best, best[pairs[:, 0]]))
-            direct = self._unknown(distinct(np.stack([unsettled, best[unsettled]], 1)))
-            self._learn(distinct(direct, pairs[~np.isin(best[pairs[:, 0]], best[direct[:, 0]])]))
+            self._learn(pairs)
 
     def match(self, pairs: np.ndarray) -> np.ndarray:
         """Whether each pair is one image, or two copies of one."""
         self._learn(self._unknown(distinct(pairs)))
         matching: np.ndarray = (pairs[:, 0] == pairs[:, 1]) | member_of(codes(pairs), codes(self._found.matches))
         return matching
+
+    def _next_pairs(self, merit: np.ndarray, present: np.ndarray, owner: np.ndarray) -> np.ndarray:
+        """What has yet to be compared before these owners can stand."""
+        matches = self._found.matches
+        if not len(ends := loose_ends(owner, matches)):
+            return ends
+        best = best_linked(merit, matches)
+        doubts = self._unknown(ends[present[ends].all(1)])
+        if not len(doubts):
+            kept = np.flatnonzero(present & (owner == np.arange(len(owner))))
+            doubts = self._unknown(within_groups(kept, best[kept], _KEPT_RIVALS))
+        # Linked images are mostly one picture, and then their best one takes them all in one round.
+        unsettled = np.flatnonzero(present & np.isin(best, best[doubts[:, 0]]))
+        direct = self._unknown(distinct(np.stack([unsettled, best[unsettled]], 1)))
+        return distinct(direct, doubts[~np.isin(best[doubts[:, 0]], best[direct[:, 0]])])
 
     def _learn(self, pairs: np.ndarray) -> None:
         self._found.add(pairs, self._compare(pairs))
