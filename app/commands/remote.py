@@ -3,7 +3,8 @@
 import sys
 from contextlib import suppress
 
-from app.commands.output import Run, check_room, check_source_stays, finished_run, move_in, retire
+from app.commands.output import move_in, retire
+from app.commands.room import Run, check_room, check_source_stays, finished_run
 from pairsieve.access import Access
 from pairsieve.client import Client
 from pairsieve.errors import Conflict, InvalidInput, NotFound, PairsieveError

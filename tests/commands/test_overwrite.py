@@ -7,7 +7,8 @@ from contextlib import ExitStack
 import pytest
 
 from app.commands import remote
-from app.commands.output import check_room, move_in
+from app.commands.output import move_in
+from app.commands.room import check_room
 from pairsieve import Client
 from pairsieve.collections import list_collections
 from pairsieve.errors import Unavailable
