@@ -13,12 +13,13 @@ _CODES = """
     xal xmf yi yo yue zh
 """
 CODES = frozenset(_CODES.split())
+ANY = "any"
 
 _NAMES = """
     arabic:ar bengali:bn chinese:zh czech:cs danish:da dutch:nl english:en finnish:fi french:fr german:de greek:el
     hebrew:he hindi:hi hungarian:hu indonesian:id italian:it japanese:ja korean:ko norwegian:no persian:fa polish:pl
     portuguese:pt romanian:ro russian:ru spanish:es swedish:sv thai:th turkish:tr ukrainian:uk vietnamese:vi
-    cn:zh cz:cs dk:da jp:ja kr:ko nb:no ua:uk
+    all:any cn:zh cz:cs dk:da jp:ja kr:ko nb:no ua:uk
 """
 _ALIASES = dict(pair.split(":") for pair in _NAMES.split())
 
@@ -27,10 +28,11 @@ def language_code(given: str) -> str:
     """fastText's code for "EN", "zh-CN", "pt_BR" or "German"."""
     name = given.strip().lower().replace("_", "-").partition("-")[0]
     code = _ALIASES.get(name, name)
-    if code not in CODES:
+    if code not in CODES and code != ANY:
         raise PydanticCustomError(
             "unknown_language",
-            "'{given}' is not a language that fastText knows. Use an ISO 639-1 code such as 'en' or 'zh'. {hint}",
+            "'{given}' is not a language that fastText knows. Use an ISO 639-1 code such as 'en' or 'zh', or 'any'. "
+            "{hint}",
             {"given": given, "hint": nearest(name, sorted([*CODES, *_ALIASES]))},
         )
     return code

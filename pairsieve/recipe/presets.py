@@ -22,7 +22,7 @@ PRESETS = {
     "default": Preset(description="Every stage but safety, with calibrated thresholds.", options={}),
     "datacomp": Preset(
         description="DataComp's basic rules, then the top 30% by CLIP score.",
-        options=_only(caption={"boilerplate": False}, language={}, size={}, clip={"keep_top": 0.3}),
+        options=_only(caption={"boilerplate": False, "min_words": 3}, language={}, size={}, clip={"keep_top": 0.3}),
     ),
     "mini-laion": Preset(
         description="Labelled digits: a contrast score, the label's probability, a 16x16 average hash, new captions.",
@@ -36,7 +36,7 @@ PRESETS = {
     ),
     "caption-hygiene": Preset(
         description="Text only: caption length, boilerplate, language and repeats. Opens no image.",
-        options=_only(caption={}, language={}, load=_OFF, dedup={"max_caption_repeats": 1}),
+        options=_only(caption={"min_words": 3}, language={}, load=_OFF, dedup={"max_caption_repeats": 1}),
     ),
     "dhash-clip": Preset(
         description="A CLIP score of 0.10 by LAION's ViT-B-32, and a difference hash within 5 bits.",

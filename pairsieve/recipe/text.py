@@ -1,8 +1,8 @@
 """Options of the stages that need no image."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, StringConstraints
+from pydantic import AfterValidator, Field, StringConstraints, field_validator
 
 from pairsieve.recipe.languages import language_code
 from pairsieve.recipe.options import StageOptions
@@ -16,8 +16,8 @@ class ReadOptions(StageOptions):
 class CaptionOptions(StageOptions):
     repair: bool = True
     """Repair HTML entities, tags and mojibake before anything reads the caption."""
-    min_words: int = Field(3, ge=0)
-    """The fewest words. Two Chinese or Japanese characters, or four Thai, count as one word."""
+    min_words: int = Field(1, ge=0)
+    """The fewest words; one can be a true caption. Two Chinese or Japanese characters, or four Thai, count as one."""
     max_words: int = Field(500, ge=1)
     """The most words."""
     boilerplate: bool = True
@@ -28,9 +28,15 @@ class CaptionOptions(StageOptions):
 
 class LanguageOptions(StageOptions):
     allow: list[Annotated[str, AfterValidator(language_code)]] = Field(["en"], min_length=1)
-    """The languages to keep, as fastText's codes (`en`, `de`, `zh`). `zh-CN` and `English` are understood too."""
+    """The languages to keep, as fastText's codes (`en`, `de`, `zh`). `zh-CN` and `English` are understood too.
+    `any` keeps all."""
     min_confidence: float = Field(0.8, gt=0, le=1)
     """Drop a caption only when the model is at least this sure that it is in none of those languages."""
+
+    @field_validator("allow", mode="before")
+    @classmethod
+    def _one_as_a_list(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given
 
 
 class MetadataOptions(StageOptions):

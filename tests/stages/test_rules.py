@@ -11,6 +11,7 @@ from worker.sheet import Sheet
 from worker.stages import recaption
 
 NO_RESCUE = {"recaption": {"enabled": False}}
+THREE_WORDS = {"caption": {"min_words": 3}}
 
 
 def judged(columns, changes=NO_RESCUE, whole=True):
@@ -28,11 +29,12 @@ CAPTIONS = {"words": [0, 2, 3, 500, 501, 5, 1], "flaw": ["missing", None, None, 
 
 
 def test_caption_rules():
-    assert reasons(judged(CAPTIONS)) == ["missing", "too_short", None, None, "too_long", "boilerplate", "file_name"]
+    assert reasons(judged(CAPTIONS)) == ["missing", None, None, None, "too_long", "boilerplate", "file_name"]
+    assert reasons(judged(CAPTIONS, NO_RESCUE | {"caption": {"min_words": 3}}))[1:3] == ["too_short", None]
 
 
 def test_a_rescued_row_skips_language_and_clip_but_an_overlong_one_is_dropped():
-    judgement = judged({**CAPTIONS, "foreign": [1.0, 1, 1, 0, 0, 1, 1], "clip_score": [-1.0] * 7}, {})
+    judgement = judged({**CAPTIONS, "foreign": [1.0, 1, 1, 0, 0, 1, 1], "clip_score": [-1.0] * 7}, THREE_WORDS)
     assert reasons(judgement) == [None, None, "other_language", "mismatch", "too_long", None, None]
     assert judgement.rescued.tolist() == [True, True, False, False, False, True, True]
 
@@ -115,5 +117,5 @@ def test_which_caption_is_trained_on(text, expected):
         "synthetic_words": [5, 5, 5, 2, 5],  # the fourth fails the caption rules
         "synthetic_clip_score": [0.1, 0.05, 0.2, 0.2, 0.1],
     }
-    judgement = judged(columns, {"export": {"text": text}})
+    judgement = judged(columns, THREE_WORDS | {"export": {"text": text}})
     assert recaption.training_text(judgement, judgement.alive).to_pylist() == expected

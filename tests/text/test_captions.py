@@ -91,6 +91,9 @@ def test_words_are_counted_in_any_script(caption, words):
         "550e8400-e29b-41d4-a716-446655440000",
         "10153_2098765432_n",
         "shutterstock_123456789",
+        "Padres_fight_display_image",
+        "ford-explorer-phev-2019-04-min",
+        "example.com",
     ],
 )
 def test_file_names_are_flagged(caption):
@@ -107,6 +110,8 @@ def test_file_names_are_flagged(caption):
         "Click here to visit our sponsor",
         "No photo description available.",
         "Image not found",
+        "Home",
+        "Quick view »",
         "Product image coming soon",
         "Load image into Gallery viewer",
         "Open media 2 in modal",
@@ -138,6 +143,9 @@ def test_page_furniture_is_flagged(caption):
         "Untitled, 1969, oil on canvas",
         "A log in the river",
         "A large window",
+        "Home office",
+        "Fusion Backpack",
+        "Stratford-upon-Avon",
         "a photo of the number 7",
         "7",
         "一只棕色的熊坐在草地上 点击查看大图",
@@ -170,4 +178,5 @@ def test_real_captions_are_spared(shared_data):
     written = [caption for line in photos for caption in json.loads(line)["captions"]]
     assert not any(read_captions(written, CaptionOptions())["flaw"])
     scraped = [json.loads(line)["caption"] for line in (shared_data / "text" / "alt-text.jsonl").open()]
-    assert sum(map(bool, read_captions(scraped, CaptionOptions())["flaw"])) < 0.01 * len(scraped)
+    phrases = [caption for caption in scraped if caption and " " in caption]
+    assert sum(map(bool, read_captions(phrases, CaptionOptions())["flaw"])) < 0.01 * len(phrases)

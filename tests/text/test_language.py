@@ -33,6 +33,25 @@ def test_only_allowed_languages_stay(allow):
     assert list(dropped(list(CAPTIONS.values()), allow)) == [language not in allow for language in CAPTIONS]
 
 
+@pytest.mark.parametrize(
+    "caption",
+    ["Helios EverCool™ Tee-Blue", "Mini Crop Top", "BMW M6 Gran Coupe", "USS Concord, WWII.", "Rio de Janeiro"],
+)
+def test_brands_and_names_are_not_foreign(caption):
+    assert not dropped([caption], ["en"]).any()
+    assert identify([caption], ["en"])["language"] == ["en"]
+
+
+@pytest.mark.parametrize("caption", ["un chat noir", "Scarpe da ginnastica uomo", "Кроссовки Nike", "Hund im Schnee"])
+def test_short_foreign_captions_are_still_foreign(caption):
+    assert dropped([caption], ["en"]).all()
+
+
+def test_any_keeps_all_and_still_names_the_language():
+    assert LanguageOptions(allow="any").allow == ["any"]
+    assert identify(list(CAPTIONS.values()), ["any"]) == {"language": list(CAPTIONS), "foreign": [0.0] * len(CAPTIONS)}
+
+
 def test_japanese_without_kana_can_stay():
     assert not dropped(["東京都千代田区"], ["ja"]).any()
 
@@ -66,4 +85,4 @@ def test_real_sentences(shared_data, language):
 
 def test_alt_text_is_mostly_spared(shared_data):
     raw = [json.loads(line)["caption"] for line in (shared_data / "text" / "alt-text.jsonl").open()]
-    assert dropped(read_captions(raw, CaptionOptions())["caption"], ["en"]).mean() <= 0.05
+    assert dropped(read_captions(raw, CaptionOptions())["caption"], ["en"]).mean() <= 0.02

@@ -15,7 +15,7 @@ def measures(recipe: Recipe) -> list[Measure]:
         Measure(
             "language",
             pa.schema({"foreign": pa.float32(), "language": pa.string()}),
-            [allow, reading(recipe).options["repair"]],
+            [allow, reading(recipe).options["repair"], {"version": 2}],
             lambda batch: batch.work.cores.call(identify, batch.values("caption"), allow),
         )
     ]

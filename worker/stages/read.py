@@ -16,7 +16,7 @@ def reading(recipe: Recipe) -> Measure:
     return Measure(
         "caption",
         pa.schema({"caption": pa.string(), "words": pa.int32(), "flaw": pa.string()}),
-        options.model_dump(include={"repair", "boilerplate", "phrases"}),
+        options.model_dump(include={"repair", "boilerplate", "phrases"}) | {"version": 2},
         lambda batch: batch.work.cores.call(read_captions, batch.values("raw_caption"), options),
     )
 

@@ -4,10 +4,11 @@ No single word condemns a caption. It is lazy when next to nothing is left once 
 """
 
 import re
+import string
 from collections.abc import Sequence
 from typing import Literal
 
-from worker.text.furniture import DEVICE_WORDS, FURNITURE_PHRASE, IDLE_WORDS
+from worker.text.furniture import CONTROLS, DEVICE_WORDS, FURNITURE_PHRASE, IDLE_WORDS
 from worker.text.words import UNSPACED, count_words
 
 Flaw = Literal["missing", "file_name", "boilerplate"]
@@ -16,6 +17,8 @@ _TOKEN = re.compile(r"[^\W_]+")
 _EXTENSION = re.compile(r"\.(?:jpe?g|jfif|png|gif|webp|avif|hei[cf]|bmp|tiff?|svg|psd|dng|cr[23]|nef|arw|mp4|pdf)\b")
 _ADDRESS = re.compile(r"(?:https?://|www\.|data:image/)\S*")
 _NUMBERED_BY_DEVICE = re.compile(rf"(?:{'|'.join(sorted(DEVICE_WORDS))}|screen shot)[ _-]*(?:image |from )?\d{{3}}")
+# Words joined as in a file's name or an address. "Stratford-upon-Avon" has too few joints.
+_SLUG = re.compile(r"\w_\w|(?:\w[-+]\w.*?){3}|\.(?:com|net|org)\b", re.ASCII)
 _SERIAL = re.compile(r"[a-z]\d|\d[a-z]|\d{6}")
 
 
@@ -37,8 +40,10 @@ def phrase_pattern(phrases: Sequence[str]) -> re.Pattern[str] | None:
 
 def _laziness(text: str) -> Flaw | None:
     has_extension = _EXTENSION.search(text)
-    if has_extension and " " not in text:
+    if " " not in text and (has_extension or _SLUG.search(text)):
         return "file_name"
+    if text.strip(string.punctuation + " «»‹›") in CONTROLS:
+        return "boilerplate"
     text, addresses = _ADDRESS.subn(" ", text)
     text, phrases = FURNITURE_PHRASE.subn(" ", text)
     tokens = set(_TOKEN.findall(text))

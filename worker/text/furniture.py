@@ -44,6 +44,19 @@ IDLE_WORDS = DEVICE_WORDS.union(
     ),
 )
 
+# The labels of a page's controls. Each is furniture only as the whole caption: "Home office" is a description.
+CONTROLS = frozenset(
+    label.replace("-", " ")
+    for label in _words(
+        """
+        home menu search close back forward top up down left right share print email mail contact contact-us about
+        about-us login log-in sign-in sign-up register subscribe submit send save cart checkout buy shop sale play pause
+        link button arrow bullet blank pixel slide slider background hero like follow comment comments reply rss help
+        info go ok yes continue expand open select quick-view sold-out pin tweet youtube linkedin
+        """
+    )
+)
+
 _PHRASES = (
     r"(?:click|tap)(?:ing)? (?:here|to|for|on|the|this|image|photo)(?: to)?(?: (?:open|expand|close|continue|buy))?",
     r"(?:hover|mouse ?over|roll over)(?: over)?(?: the)?(?: image)? to",
