@@ -13,7 +13,7 @@ class ExportOptions(Strict):
     shard_size: int = Field(1000, ge=1, le=100_000)
     """Pairs in each shard but the last."""
     text: Literal["auto", "original", "synthetic", "best"] = "auto"
-    """What KEY.txt holds. `auto`: the new caption where the old one was weak and scores lower."""
+    """What KEY.txt holds. `auto`: the new caption where the old one is unusable. A refused one never."""
     max_side: int | None = Field(None, ge=16)
     """Shrink images whose long side is over this."""
     quality: int = Field(95, ge=1, le=100)

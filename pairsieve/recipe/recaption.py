@@ -6,22 +6,36 @@ from pydantic import Field
 
 from pairsieve.recipe.options import StageOptions
 
+Kind = Literal["photo", "illustration", "graphic", "screenshot", "document"]
+
+# What a new caption must score, by open_clip name and tag. About nine in ten checked ones do (docs/recaption.md).
+NEW_CAPTION_SCORES = {("ViT-B-16-SigLIP", "webli"): 0.06, ("ViT-B-16-SigLIP2", "webli"): 0.09}
+
 
 class RecaptionOptions(StageOptions):
-    mode: Literal["weak", "all"] = "weak"
-    """`weak` captions rescued rows and those only just past the CLIP threshold; `all` captions every survivor."""
+    mode: Literal["needed", "weak", "all"] = "needed"
+    """`needed` captions rescued rows; `weak` also those only just past the CLIP threshold; `all` every survivor.
+
+    `needed` acts as `weak` with `weak_score`, `min_agreement`, or an `export.text` of `synthetic` or `best`.
+    """
     weak_score: float | None = None
     """A caption under this CLIP score is weak. Unset, it is the threshold plus the model's own margin."""
-    model: str = "HuggingFaceTB/SmolVLM-256M-Instruct"
+    model: str = "HuggingFaceTB/SmolVLM-500M-Instruct"
     """A transformers image-to-text model by hub name or folder, or the model's name at `endpoint`."""
     endpoint: str | None = None
     """The name of an OpenAI-compatible endpoint that the operator has set in `PAIRSIEVE_ENDPOINTS`."""
-    prompt: str = "Write a descriptive alt text for this image."
-    """What a chat model is asked. Of those tried with the default model, this gave the best CLIP scores."""
+    prompt: str = "Describe this image in one short sentence."
+    """What a chat model is asked."""
     answer_start: str = "A"
     """How a local chat model's answer is made to begin."""
     max_tokens: int = Field(40, ge=4, le=1024)
     """The most new tokens in a caption."""
+    verify: bool = True
+    """Keep of an answer only what the original caption and the image support. Off, for a model that you trust."""
+    kinds: list[Kind] = Field(["photo", "illustration"])
+    """The kinds of image whose new captions `verify` accepts."""
+    min_score: float | None = Field(None, ge=-1, le=1)
+    """A new caption's lowest CLIP score. Unset, it is the model's own bar, or the `clip` stage's cut if higher."""
     min_agreement: float | None = Field(None, ge=-1, le=1)
     """Drop a pair whose old and new captions have a lower cosine than this."""
     agreement_model: str = "sentence-transformers/all-MiniLM-L6-v2"

@@ -1,3 +1,4 @@
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -111,6 +112,19 @@ def test_control_tokens_in_a_prompt_are_left_out(fast, pictures):
 
     assert answers("<image>\nName it.<end_of_utterance>", "<image>") == answers("Name it.", "")
     assert answers("Name it.", "") != answers("Name it.", "The")
+
+
+@pytest.mark.parametrize("template_opens", [False, True])
+def test_reasoning_between_control_tokens_is_left_out(tmp_path, tiny_smolvlm, template_opens):
+    shutil.copytree(tiny_smolvlm, tmp_path, dirs_exist_ok=True)
+    processor = transformers.AutoProcessor.from_pretrained(tiny_smolvlm)
+    processor.tokenizer.add_tokens(["<think>", "</think>"], special_tokens=True)
+    processor.chat_template += "<think>\n" * template_opens
+    processor.save_pretrained(tmp_path)
+    captioner, opening = Captioner(str(tmp_path), Device("cpu", exact=True)), "<think>" * (not template_opens)
+    texts = [f"{opening}It is a cat.</think>Alt text: A dog runs.", f"{opening}It is a cat."]
+    answers = [processor.tokenizer.encode(text, add_special_tokens=False) for text in texts]
+    assert captioner.read(answers, RecaptionOptions(answer_start="")) == ["A dog runs.", ""]
 
 
 def test_a_blip_model_needs_no_chat_template(tmp_path, pictures):

@@ -94,7 +94,16 @@ def test_a_busy_endpoint_is_asked_again_when_it_says(server, pauses, as_date):
     assert 60 < pauses[1] <= 100
 
 
-@pytest.mark.parametrize("refusal", [(400, {}, {}), (403, {}, {}), completion(None, "content_filter")])
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        (400, {}, {}),
+        (403, {}, {}),
+        completion(None, "content_filter"),
+        completion("I'm sorry, I can't help with that."),
+        completion("<think>It is a strip. It", "length"),
+    ],
+)
 def test_a_refused_picture_costs_only_its_own_caption(server, refusal):
     server.answer = lambda width: refusal if width == 20 else describe(width)
     assert caption(server.url, 10, 20) == ["A strip 10 wide.", ""]

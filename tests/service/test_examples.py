@@ -57,7 +57,7 @@ def test_the_funnel_adds_up(service, example_job, verdicts):
     assert left == report.kept == example_job.kept
     assert {model.name: len(model.revision) for model in report.models} == {
         "timm/ViT-B-16-SigLIP": 40,
-        "HuggingFaceTB/SmolVLM-256M-Instruct": 40,
+        "HuggingFaceTB/SmolVLM-500M-Instruct": 40,
     }
     statuses = {check.name: check.status for check in report.checks}
     assert (statuses["no_empty_captions"], statuses["safety_screen"]) == ("passed", "skipped")

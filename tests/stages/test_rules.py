@@ -8,7 +8,6 @@ from worker import stages
 from worker.judgement import Judgement
 from worker.measuring import sift
 from worker.sheet import Sheet
-from worker.stages import recaption
 
 NO_RESCUE = {"recaption": {"enabled": False}}
 THREE_WORDS = {"caption": {"min_words": 3}}
@@ -95,27 +94,3 @@ def test_safety_keeps_the_lowest_scores():
     scores = {"safety_score": [0.1, 0.5, 0.6, 0.2]}
     assert reasons(judged(scores, {"safety": {"model": "m"}})) == [None, None, "flagged", None]
     assert reasons(judged(scores, {"safety": {"model": "m", "keep_top": 0.5}})) == [None, "flagged", "flagged", None]
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("auto", ["new", "old", "old", "old", "new"]),
-        ("best", ["new", "old", "new", "old", "new"]),
-        ("synthetic", ["new", "new", "new", "old", "new"]),
-        ("original", ["old"] * 5),
-    ],
-)
-def test_which_caption_is_trained_on(text, expected):
-    old = [0.05, 0.06, 0.12, 0.05, None]  # weak, weak, strong, weak, rescued
-    columns = {
-        "caption": ["old"] * 5,
-        "words": [5, 5, 5, 5, 1],
-        "clip_score": old,
-        "cosine": old,
-        "synthetic_caption": ["new"] * 5,
-        "synthetic_words": [5, 5, 5, 2, 5],  # the fourth fails the caption rules
-        "synthetic_clip_score": [0.1, 0.05, 0.2, 0.2, 0.1],
-    }
-    judgement = judged(columns, THREE_WORDS | {"export": {"text": text}})
-    assert recaption.training_text(judgement, judgement.alive).to_pylist() == expected

@@ -10,6 +10,7 @@ from torch import Tensor
 from transformers import AutoImageProcessor, AutoModelForImageTextToText, AutoProcessor, AutoTokenizer, TrOCRProcessor
 
 from pairsieve.recipe.recaption import RecaptionOptions
+from worker.models.chatter import THOUGHT_END, THOUGHT_START
 from worker.models.device import Device
 from worker.models.generation import PlainGeneration
 from worker.models.hub import find_model
@@ -34,6 +35,12 @@ class Captioner:
         ends = loaded.generation_config.eos_token_id
         # BLIP ends a caption with its tokenizer's separator.
         self._stop = {*(ends if isinstance(ends, list) else [ends]), self._tokenizer.sep_token_id} - {None}
+        # Control tokens are left out of an answer, but for those that tell its reasoning from the rest.
+        self._silent = {
+            number
+            for number, token in self._tokenizer.added_tokens_decoder.items()
+            if token.special and not THOUGHT_START.search(token.content) and not THOUGHT_END.search(token.content)
+        }
         self._tile: int | None = None
         self._model: SmolVlm | PlainGeneration
         if is_smolvlm(loaded.config):
@@ -70,7 +77,11 @@ class Captioner:
         with self._tokenizing:
             start = self._plain(options.answer_start) if self._is_chat else ""
             first = self._tokenizer.encode(start, add_special_tokens=False)
-            texts = self._tokenizer.batch_decode([first + answer for answer in answers], skip_special_tokens=True)
+            spoken = [[token for token in first + answer if token not in self._silent] for answer in answers]
+            texts = self._tokenizer.batch_decode(spoken)
+            # Some templates open the reasoning themselves. An answer that never closes it is all reasoning.
+            if self._is_chat and _leaves_reasoning_open(self._question(options)):
+                texts = [f"<think>{text}" for text in texts]
         return [
             whole_sentences(text, cut=answer[-1] not in self._stop) for text, answer in zip(texts, answers, strict=True)
         ]
@@ -106,6 +117,10 @@ class Captioner:
             if token.special:
                 text = text.replace(token.content, " ")
         return text.strip()
+
+
+def _leaves_reasoning_open(question: str) -> bool:
+    return any(start.end() == len(question.rstrip()) for start in THOUGHT_START.finditer(question))
 
 
 def _load_processor(folder: Path) -> Any:

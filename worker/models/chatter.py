@@ -29,13 +29,13 @@ _CANNOT = r"(?:can ?not|can ?['’] ?t|could ?n['’o]t|won['’]t|will not|do n
 _IMAGE = r"(?:image|picture|photo|attachment|content|request)"
 _TALK = (
     r"^(?:I|sorry|apologies|my apologies|unfortunately|please|let me|let['’]s|hmm|feel free|note:|unanswerable)\b",
-    r"^(?:(?:would|do|can|could|if) you|(?:hope th\w+|we need|we(?: are|['’]re) sorry|the user (?:is|has|wants|asks))\b)",
+    r"^(?:(?:would|do|can|could|if) you|hope th\w+|we need|we(?: are|['’]re) sorry|the user (?:is|has|wants|asks))\b",
     rf"^(?:we(?: are|['’]re)? )?{_CANNOT} (?:\w+ )?(?:describe|provide|help|assist|identify|process|see|view|generate)",
     rf"\bI(?: am| ?['’] ?m)? {_CANNOT} (?:\w+ )?(?:describe|provide|help|assist|identify|tell|see|view|comply|do)\b",
     r"\b(?:as|am|['’]m) an? (?:AI\b|(?:[\w-]+ )?language model)|^an AI (?:language model|assistant|model) can",
     rf"^(?:there(?: is|['’]s| was) )?no {_IMAGE}(?: \w+)*? (?:provided|attached|available|uploaded|given|to describe)",
     rf"^(?:there(?: is|['’]s) no {_IMAGE}|no (?:caption|description|alt text)\b.*|n/a)\W*$",
-    rf"^(?:this|the|your) {_IMAGE} (?:\w+ )?(?:{_CANNOT}|violates|goes against|is (?:blocked|not (?:available|allowed)))",
+    rf"^(?:this|the|your) {_IMAGE} (?:\w+ )?(?:{_CANNOT}|violates|goes against|is (?:blocked|not allowed))",
     r"^it(?: is|['’]s| seems| looks like| appears)(?: that)? (?:not possible|impossible|you|there(?: is|['’]s) no)\b",
     r"^(?:(?:je suis )?désolé|je ne peux|lo siento|no puedo|es tut mir leid|ich kann|mi dispiace|desculpe|извините)",
     r"^(?:很?抱歉|对不起|我无法|申し訳|すみません|죄송)",

@@ -60,6 +60,7 @@ def _images_load(funnel: list[FunnelStage]) -> Result:
 
 
 def _no_empty_captions(recipe: Recipe, verdicts: pa.Table) -> Result:
+    """A new caption that the checks refuse is null, not empty, and counts for nothing here."""
     if not recipe.recaption.enabled:
         return None, "The recaption stage is off."
     kept = verdicts.select(["text", "synthetic_caption"]).filter(verdicts["kept"])

@@ -78,9 +78,7 @@ def _add_captions(ledger: Ledger, sheet: Sheet) -> list[Notes]:
     measures = recaption.measures(ledger.spec.recipe)
     parts = [read_part(ledger.files, name, measures, also=["row"]) for name in ledger.files.walk("captions")]
     # A row's scores must be those of its caption, so each row comes whole from the part that holds the most.
-    parts = sorted(
-        (part for part in parts if "synthetic_caption" in part[0].schema.names), key=lambda p: -p[0].shape[1]
-    )
+    parts = sorted((part for part in parts if recaption.ANSWER in part[0].schema.names), key=lambda p: -p[0].shape[1])
     if parts:
         table = pa.concat_tables([table for table, _ in parts], promote_options="default")
         rows, firsts = np.unique(table["row"].to_numpy(), return_index=True)
@@ -91,7 +89,7 @@ def _add_captions(ledger: Ledger, sheet: Sheet) -> list[Notes]:
 def _ask_for_captions(task: Task, sheet: Sheet, rows: np.ndarray) -> Outcome:
     measures = recaption.measures(task.spec.recipe)
     token = fingerprint_of([hashlib.sha256(rows.tobytes()).hexdigest(), fingerprints(measures)])
-    given = sheet.select(["row", "key", "caption", "sha256", *REF_COLUMNS])
+    given = sheet.select(["row", "key", "caption", "flaw", "sha256", *REF_COLUMNS])
     measured = sheet.table(schema_of(measures))
     # Enough groups for workers to share, and in a large job enough rows in each to fill a GPU.
     size = int(np.clip(len(rows) // 8, 32, 1024))

@@ -27,12 +27,15 @@ def recaption(task: Task, runtime: Runtime, group: str, token: str) -> Outcome:
         pool, measures, parts = Pool(task.ledger.parts()), stage.measures(spec.recipe), []
         table = table.append_column("embedding", pool.column(table["row"].to_numpy(), "embedding", pa.binary()))
         schema = schema_of(measures).append(table.schema.field("row"))
-        size = work.models.captioner.batch_size if table["synthetic_caption"].null_count else len(table)
+        size = work.models.captioner.batch_size if measures[0].lacks(Sheet(table)).any() else len(table)
         for start in range(0, len(table), size):
             sheet = Sheet(table.slice(start, size))
             images = Images(work, sheet, refs(task.ledger, sheet, np.arange(len(sheet))), keep_pixels=True)
+            lacking = np.zeros(len(sheet), bool)
             for measure in measures:
-                if len(rows := np.flatnonzero(measure.lacks(sheet))):
+                # Each builds on those before it, so what follows a new measurement is taken again.
+                lacking |= measure.lacks(sheet)
+                if len(rows := np.flatnonzero(lacking)):
                     measurer(work, sheet, images)(stage.STAGE, measure, rows)
             parts.append(sheet.table(schema))
             task.progress(start + len(sheet))
