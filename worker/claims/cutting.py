@@ -34,7 +34,7 @@ def _left_out(caption: str, claim: Claim) -> str | None:
         return finished(before.removesuffix(" of ") + after)
     is_modifier = not re.search(r"['’]s$|\d(?:st|nd|rd|th)$", claim.said)
     if is_modifier and phrase and _is_singular_noun(phrase[0]) and _follows_determiner(before):
-        article = "n " if phrase[0][0] in "aeio" else " "
+        article = "n " if re.match("[aeio]|u(?!ni|s|t)", phrase[0]) else " "
         return finished(re.sub(r"\b([Aa])n? $", rf"\1{article}", before) + after.lstrip())
     if claim.kind == "name" and phrase and _PAIR_OF.search(before):
         return before + after.lstrip()

@@ -10,7 +10,7 @@ from worker.claims import words
 _WORD = re.compile(r"[^\W_]+")
 _TOKEN = re.compile(r"(?:[A-Z]\.){2,}|[^\W_]+(?:[-'’.,:/&][^\W_]+)*")
 _CONTRACTION = re.compile(r"(?:n['’]t|['’]\w{1,2})$")
-_SENTENCE_START = re.compile(r"(?:^|[.!?][\"”)]? )[\"“(]?$")
+_SENTENCE_START = re.compile(r"(?:^|(?<![A-Z])[.!?][\"”)]? )[\"“(]?$")
 _IN_QUOTES = re.compile(r"\"[^\"]*\"?|[“„«「][^”“»」]*[”“»」]?|(?<!\w)['‘](?! ?s\b).+?['’](?!\w)")
 
 _FUNCTION_WORD = rf"(?:{'|'.join(sorted(words.FUNCTION_WORDS))})\b"
