@@ -1,4 +1,4 @@
-"""An open_clip model: unit-length embeddings of images and of captions."""
+"""A CLIP or SigLIP model: unit-length embeddings of images and of captions."""
 
 import logging
 import threading
@@ -17,7 +17,8 @@ from worker.cores import Cores
 from worker.models.compiled import compiled_copy, tokenize
 from worker.models.device import Device
 from worker.models.hub import ModelFiles, find_model
-from worker.models.towers import load_towers, quantize_towers
+from worker.models.pretrained import loading
+from worker.models.towers import load_tokenizer, load_towers, quantize_towers
 
 log = logging.getLogger(__name__)
 
@@ -28,15 +29,15 @@ _SMALLEST_COMPILED = 32
 
 
 def find_clip(model: str, pretrained: str | None) -> ModelFiles:
-    """The files of an open_clip name and tag, of a hub repository in open_clip's format, or of a folder."""
+    """The files of an open_clip name and tag, or of a repository or folder in its format or transformers'."""
     files = find_model(
         model.removeprefix("hf-hub:").removeprefix("local-dir:") if "/" in model else _repo(model, pretrained)
     )
-    for needed in ("open_clip_config.json", "*.safetensors"):
-        if not any(files.folder.glob(needed)):
+    for needed in (("open_clip_config.json", "config.json"), ("*.safetensors",)):
+        if not any(any(files.folder.glob(pattern)) for pattern in needed):
             raise InvalidInput(
-                f"The model '{files.name}' has no {needed}. Name a repository or folder that holds an open_clip "
-                "configuration and its weights as safetensors; other formats are not loaded.",
+                f"The model '{files.name}' has no {' or '.join(needed)}. Name a repository or folder that holds an "
+                "open_clip or transformers configuration and its weights as safetensors; other formats are not loaded.",
                 "clip.model",
             )
     return files
@@ -58,17 +59,17 @@ class Clip:
     def __init__(self, model: str, pretrained: str | None, device: Device) -> None:
         self.files = find_clip(model, pretrained)
         self._device = device
-        self._source = source = f"local-dir:{self.files.folder}"
-        self._model = load_towers(source).to(device.torch, device.dtype)
+        with loading(self.files, "a CLIP or SigLIP model", "clip.model"):
+            self._model, config = load_towers(self.files.folder)
+            self._tokenizer = load_tokenizer(self.files.folder)
+        self._model.to(device.torch, device.dtype)
         if not device.is_gpu and not device.exact:
             quantize_towers(self._model)
-        self._tokenizer = open_clip.get_tokenizer(source)
         self._tokenizing = threading.Lock()
         self._tokenizers = Cores(3)
         self._compiling = threading.Lock()
         self._compiled: Any = None
         self._embedded = 0
-        config = open_clip.get_model_preprocess_cfg(self._model)
         self.side: int = config["size"] if isinstance(config["size"], int) else config["size"][0]
         self.crop: bool = config["resize_mode"] != "squash"
         self.logit_scale = float(self._model.logit_scale.detach().exp())
@@ -89,7 +90,7 @@ class Clip:
         longest = _CHARACTERS_PER_TOKEN * self._tokenizer.context_length
         captions = [caption[:longest] for caption in captions]
         if self._compiled and len(captions) >= _SMALLEST_COMPILED:
-            tokens = torch.from_numpy(self._tokenizers.map(partial(tokenize, self._source), [captions])[0])
+            tokens = torch.from_numpy(self._tokenizers.map(partial(tokenize, self.files.folder), [captions])[0])
         else:
             with self._tokenizing:
                 tokens = self._tokenizer(captions)
@@ -102,7 +103,7 @@ class Clip:
         try:
             with ThreadPoolExecutor() as waiting, self._device.turn():
                 texts = [[""] * size] * self._tokenizers.count
-                tokenized = waiting.submit(self._tokenizers.map, partial(tokenize, self._source), texts)
+                tokenized = waiting.submit(self._tokenizers.map, partial(tokenize, self.files.folder), texts)
                 twin = compiled_copy(self._model)
                 twin.encode_image(self._normalized(self._mean.new_zeros(size, 3, self.side, self.side)))
                 twin.encode_text(self._device.upload(tokenized.result()[0]))

@@ -2,21 +2,21 @@
 
 import copy
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-import open_clip
 import torch
 from torch import Tensor, nn
 
-from worker.models.towers import transformer_blocks
+from worker.models.towers import load_tokenizer, transformer_blocks
 
-_tokenizer = cache(open_clip.get_tokenizer)
+_tokenizer = cache(load_tokenizer)
 
 
-def tokenize(source: str, captions: list[str]) -> np.ndarray:
+def tokenize(folder: Path, captions: list[str]) -> np.ndarray:
     """In a subprocess this leaves the GIL to the threads that feed the GPU."""
-    tokens: np.ndarray = _tokenizer(source)(captions).numpy()
+    tokens: np.ndarray = _tokenizer(folder)(captions).numpy()
     return tokens
 
 

@@ -1,6 +1,7 @@
-"""Makes an open_clip model quick to load, and quick to run on a CPU."""
+"""Makes a CLIP model quick to load, and quick to run on a CPU."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import open_clip
@@ -12,17 +13,41 @@ from torch.overrides import TorchFunctionMode
 
 from worker.models import int8
 
+_BLOCKS_OF_TRANSFORMERS = {"CLIPEncoderLayer", "SiglipEncoderLayer"}  # by name, since importing them takes seconds
 _RANDOM_FILLING = {"normal_", "uniform_", "kaiming_uniform_", "erfinv_", "mul_", "add_", "clamp_"}
 
 
-def load_towers(source: str) -> Any:
+def load_towers(folder: Path) -> tuple[Any, dict[str, Any]]:
+    """The model, and how it takes images: `size`, `resize_mode`, `mean` and `std`."""
+    if not _is_open_clip(folder):
+        from worker.models.transformers_clip import TransformersTowers
+
+        towers = TransformersTowers(folder).eval()
+        return towers, towers.preprocessing
     with _StraightFromFile():
-        return open_clip.create_model(source, require_pretrained=True).eval()
+        model = open_clip.create_model(f"local-dir:{folder}", require_pretrained=True).eval()
+    return model, open_clip.get_model_preprocess_cfg(model)
+
+
+def load_tokenizer(folder: Path) -> Any:
+    if _is_open_clip(folder):
+        return open_clip.get_tokenizer(f"local-dir:{folder}")
+    from worker.models.transformers_clip import TransformersTokenizer
+
+    return TransformersTokenizer(folder)
+
+
+def _is_open_clip(folder: Path) -> bool:
+    return (folder / "open_clip_config.json").is_file()
 
 
 def transformer_blocks(model: nn.Module) -> list[Any]:
-    """The plain ones, of timm and of open_clip."""
-    return [block for block in model.modules() if type(block) in (Block, ResidualAttentionBlock)]
+    """The plain ones, of timm, open_clip and transformers."""
+    return [
+        block
+        for block in model.modules()
+        if type(block) in (Block, ResidualAttentionBlock) or type(block).__name__ in _BLOCKS_OF_TRANSFORMERS
+    ]
 
 
 def quantize_towers(model: nn.Module) -> None:
