@@ -40,6 +40,12 @@ def read_part(
         return parquet.read([*also, *columns], use_threads=False), notes
 
 
+def is_current(folder: Folder, name: str, measures: Sequence[Measure]) -> bool:
+    """False for a part that another version of pairsieve measured in another way."""
+    with folder.parquet(name) as parquet:
+        return Notes.model_validate(folder.notes(parquet)).fingerprints == fingerprints(measures)
+
+
 def write_part(
     folder: Folder,
     name: str,

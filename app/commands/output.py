@@ -19,7 +19,7 @@ from pairsieve.settings import Settings
 from pairsieve.sources import open_source
 from pairsieve.storage import Folder
 
-_SAME_RUN = {"source", "columns", "limit", "recipe", "collection", "parent", "retry_failed"}
+_SAME_RUN = {"source", "columns", "limit", "collection", "parent", "retry_failed"}
 
 
 @contextmanager
@@ -87,8 +87,10 @@ def move_in(out: Folder) -> None:
 
 
 def _resumed(ledger: Ledger, spec: JobSpec) -> JobSpec:
-    """The stored spec, if it is of this same run."""
-    if ledger.spec.model_dump(include=_SAME_RUN) != spec.model_dump(include=_SAME_RUN):
+    """The stored spec, if it is of this same run. A run keeps the defaults that it began with."""
+    stored = ledger.spec
+    same_recipe = stored.changes == spec.changes or stored.recipe.model_dump() == spec.recipe.model_dump()
+    if not same_recipe or stored.model_dump(include=_SAME_RUN) != spec.model_dump(include=_SAME_RUN):
         raise Conflict(
             f"{ledger.out.uri} holds a run with another source or recipe. Choose another --out or add --overwrite; "
             "`pairsieve revise` changes a recipe without measuring again."

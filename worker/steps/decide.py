@@ -14,7 +14,7 @@ from worker.export import write_verdicts
 from worker.judgement import Judgement
 from worker.matching import Matching
 from worker.measuring import sift
-from worker.parts import REF_COLUMNS, Notes, fingerprints, read_part
+from worker.parts import REF_COLUMNS, Notes, fingerprints, is_current, read_part
 from worker.report.figures import build_report
 from worker.runtime import Runtime
 from worker.sheet import Sheet
@@ -31,6 +31,9 @@ from worker.winners import choose_winners, uncaptioned
 def decide(task: Task, runtime: Runtime, *_: str) -> Outcome:
     spec = task.spec
     task.announce(step="decide")
+    if outdated := _outdated_chunks(task):
+        token = fingerprint_of(task.name)
+        return Outcome(add=[f"measure:{chunk}:{token}" for chunk in outdated], set={"then": f"decide:{token}"})
     work = runtime.work(spec.recipe, spec.limits, task.checkpoint)
     sheet, notes = read_ledger(task.ledger)
     judgement = Judgement(sheet, spec.recipe, whole=True)
@@ -58,6 +61,14 @@ def decide(task: Task, runtime: Runtime, *_: str) -> Outcome:
         set={"step": "export", "total:export": len(samples), "done:export": 0, "then": f"report:{token}"},
         count={"seconds:stage:dedup": matching.seconds},
     )
+
+
+def _outdated_chunks(task: Task) -> list[int]:
+    """Those measured before an upgrade in the middle of the job. Their columns would read as "fails no rule"."""
+    measures = stages.measures(task.spec.recipe, stages.active(task.spec.recipe))
+    with ThreadPoolExecutor(8) as threads:
+        current = threads.map(lambda part: is_current(part[0], part[1], measures), task.ledger.parts())
+    return [chunk for chunk, is_fine in enumerate(current) if not is_fine]
 
 
 def read_ledger(ledger: Ledger) -> tuple[Sheet, list[Notes]]:

@@ -13,31 +13,36 @@ from worker import stages
 from worker.fetching import Fetches
 from worker.images import File, Images
 from worker.measuring import Work, find_lacking, measure_rows
-from worker.parts import Notes, fingerprints, read_part, refs, write_part
+from worker.parts import Notes, fingerprints, is_current, read_part, refs, write_part
 from worker.runtime import Runtime
 from worker.sheet import Sheet
 from worker.stage import Measure, schema_of
 from worker.task import Outcome, Task
 
 
-def measure(task: Task, runtime: Runtime, chunk: str) -> Outcome:
+def measure(task: Task, runtime: Runtime, chunk: str, *_: str) -> Outcome:
     spec, files, name = task.spec, task.ledger.files, task.ledger.measured(int(chunk))
     rows = files.read_table(task.ledger.rows(int(chunk)))
     work = runtime.work(spec.recipe, spec.limits, task.checkpoint)
-    if not files.has(name):
-        measures = stages.measures(spec.recipe, stages.active(spec.recipe))
-        parent = Folder(spec.parent.folder) / "ledger" if spec.parent else None
-        sheet, notes = Sheet(rows), Notes()
-        if parent and parent.has(name):
-            sheet, notes = _inherited(task, rows, parent, name, measures, heavy=False)
-            lacking, _ = find_lacking(sheet, spec.recipe, stages.active(spec.recipe))
-            if notes.fingerprints == fingerprints(measures) and not lacking.any():
-                files.adopt(name, parent)
-                return Outcome(count={"done:measure": len(rows)})
-            sheet, notes = _inherited(task, rows, parent, name, measures, heavy=True)
-        measure_rows(work, sheet, stages.active(spec.recipe, stages.TEXT))
-        _measure_images(task, runtime, work, sheet, measures)
-        write_part(files, name, sheet, measures, work.models, notes)
+    measures, is_there = stages.measures(spec.recipe, stages.active(spec.recipe)), files.has(name)
+    if is_there and is_current(files, name, measures):
+        return Outcome(count={"done:measure": len(rows)})
+    parent = Folder(spec.parent.folder) / "ledger" if spec.parent else None
+    sheet, notes = Sheet(rows), Notes()
+    if is_there:
+        sheet, notes = _inherited(task, rows, files, name, measures, heavy=True)
+    elif parent and parent.has(name):
+        sheet, notes = _inherited(task, rows, parent, name, measures, heavy=False)
+        lacking, _reads_pixels = find_lacking(sheet, spec.recipe, stages.active(spec.recipe))
+        if notes.fingerprints == fingerprints(measures) and not lacking.any():
+            files.adopt(name, parent)
+            return Outcome(count={"done:measure": len(rows)})
+        sheet, notes = _inherited(task, rows, parent, name, measures, heavy=True)
+    measure_rows(work, sheet, stages.active(spec.recipe, stages.TEXT))
+    _measure_images(task, runtime, work, sheet, measures)
+    if is_there:
+        files.remove(name)
+    write_part(files, name, sheet, measures, work.models, notes)
     return Outcome(count={"done:measure": len(rows), **work.counts})
 
 
