@@ -36,6 +36,7 @@ _VERDICT = {
     "height": 300,
     "sha256": "5d1f0c7a9b3e42c8a6f07d914be2c35580a9d6e1f34b7c02e98d5a61c7f3b240",
     "phash": "b15fe6465121175e",
+    "kind": "photo",
     "clip_score": 0.0112,
     "aesthetic_score": 6.1,
 }

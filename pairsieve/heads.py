@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from pairsieve.errors import InvalidInput
+from pairsieve.weights import weights_name
 
 _SHIPPED = Path(__file__).with_name("head_files")
 _FIELD = "aesthetic.head"
@@ -82,14 +83,19 @@ _PUBLISHED = [
 def find_head(path: str | None, model: str, pretrained: str | None) -> Head:
     """The head in the file at `path`, else the one that is known to belong to the model."""
     heads = [_read(Path(path))] if path else [*map(_read, sorted(_SHIPPED.glob("*.json"))), *_PUBLISHED]
-    wanted = _weights_name(model, pretrained)
+    wanted = weights_name(model, pretrained)
     for head in heads:
-        if _weights_name(head.model, head.pretrained) == wanted:
+        if weights_name(head.model, head.pretrained) == wanted:
             return head
     if path:
-        owner = _weights_name(heads[0].model, heads[0].pretrained)
-        raise InvalidInput(f"The head in {path} belongs to {owner}, not to {wanted}. {_FIX}", _FIELD)
+        raise InvalidInput(f"The head in {path} belongs to {head_owner(path)}, not to {wanted}. {_FIX}", _FIELD)
     raise InvalidInput(f"No aesthetic head is known for {wanted}. {_FIX}", _FIELD)
+
+
+def head_owner(path: str) -> str:
+    """The `weights_name` of the model that the head in a file belongs to."""
+    head = _read(Path(path))
+    return weights_name(head.model, head.pretrained)
 
 
 def _read(path: Path) -> Head:
@@ -106,10 +112,3 @@ def _read(path: Path) -> Head:
 @lru_cache(maxsize=8)
 def _parse(text: bytes) -> Head:
     return Head.model_validate_json(text)
-
-
-def _weights_name(model: str, pretrained: str | None) -> str:
-    """One name for the several ways to ask for the same weights. A repository or folder has no tag."""
-    if "/" in model:
-        return model.removeprefix("hf-hub:").removeprefix("local-dir:")
-    return f"{model.removesuffix('-quickgelu')} ({pretrained})"

@@ -42,6 +42,8 @@ class Verdict(BaseModel):
     sha256: str | None = None
     """Of the image file as it arrived."""
     phash: str | None = None
+    kind: str | None = None
+    """photo, illustration, graphic, screenshot or document, where `clip.model` has a head for it."""
     clip_score: float | None = None
     """The cosine between image and caption; with `clip.candidates`, the caption's probability."""
     aesthetic_score: float | None = None

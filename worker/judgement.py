@@ -58,9 +58,19 @@ class Judgement:
             self.drop(reason, rows, lambda row: str(self.sheet.value(detail_column, row)))
 
     def cut(
-        self, column: str, reason: str, label: str, limit: float | None, keep_top: float | None, sign: int = 1
+        self,
+        column: str,
+        reason: str,
+        label: str,
+        limit: float | None,
+        keep_top: float | None,
+        sign: int = 1,
+        rescues: bool = False,
     ) -> None:
-        """Drop scores under `limit` (over it, where `sign` is -1) or outside the `keep_top` fraction. Ties stay."""
+        """Drop scores under `limit` (over it, where `sign` is -1) or outside the `keep_top` fraction. Ties stay.
+
+        With `rescues`, such a row goes on without its caption where it can get a new one.
+        """
         scores = self.sheet.numbers(column)
         judged, share = sign * scores[self.reached[self._stage] & ~np.isnan(scores)], ""
         if keep_top and self.whole and len(judged):
@@ -70,8 +80,10 @@ class Judgement:
         if limit is not None:
             self.cutoffs[self._stage] = limit
             side = "under" if sign > 0 else "over"
+            failed = (sign * scores < sign * limit) & self.reached[self._stage]
+            self.rescue(failed & rescues)
             self.drop(
                 reason,
-                sign * scores < sign * limit,
+                failed & ~(self.rescued & rescues),
                 lambda row: f"{label} {scores[row]:.4g} is {side} {limit:.4g}{share}.",
             )

@@ -112,6 +112,7 @@ def score(runtime: Runtime, batch: list[tuple[ScoreCall, bytes]]) -> list[dict[s
 def _undecided(call: ScoreCall, verdict: dict[str, Any]) -> list[str]:
     recipe = call.recipe
     rescuable = verdict["stage"] == "caption" and verdict["reason"] != "too_long"
+    rescuable |= verdict["stage"] == "clip" and recipe.clip.on_mismatch == "recaption"
     needs_caption = not call.recaption and (rescuable or recipe.recaption.min_agreement is not None)
     undecided = {"dedup": True, "recaption": needs_caption}
     return [name for name in recipe.stages if undecided.get(name) or getattr(getattr(recipe, name), "keep_top", None)]

@@ -42,10 +42,14 @@ class Intake:
     def access(self) -> Access:
         return Access(paths=None if self.trusted else self.settings.allow_path, hosts=self.settings.allow_host)
 
-    def recipe(self, changes: Changes, collection: str | None = None) -> Recipe:
+    def recipe(self, changes: Changes, collection: str | None = None, parent: Recipe | None = None) -> Recipe:
         if not self.trusted and isinstance(head := _section(changes, "aesthetic").get("head"), str):
             self._check_model(head, "recipe.aesthetic.head", [])
         recipe = resolve(changes, in_collection=collection is not None)
+        names = [*recipe.dedup.against, *([] if collection is None else [collection])]
+        stored_with = [Collection(self.settings.data, name).latest().model for name in names]
+        if any(stored_with := [*stored_with, parent.clip.name if parent else None]):
+            recipe = resolve(changes, collection is not None, stored_with)
         if not self.trusted:
             self._check_models(recipe)
         endpoint, endpoints = recipe.recaption.endpoint, self.settings.endpoints
@@ -88,7 +92,7 @@ class Intake:
                 "id": job_id,
                 "created_at": datetime.now(UTC),
                 "changes": changes,
-                "recipe": self.recipe(changes, parent.spec.collection),
+                "recipe": self.recipe(changes, parent.spec.collection, parent.spec.recipe),
                 "replaces": request.replaces or parent.spec.replaces,
                 "parent": Parent(id=parent.spec.id, folder=parent.out.uri),
                 "retry_failed": request.retry_failed,

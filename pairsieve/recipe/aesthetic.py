@@ -1,4 +1,4 @@
-"""Options of the aesthetic stage. The limits are calibrated on COCO, BIQ2021 and drawn graphics (docs/aesthetic.md)."""
+"""Options of the aesthetic stage. The limits are set on COCO, BIQ2021 and a web crawl (docs/aesthetic.md)."""
 
 from typing import Literal
 
@@ -9,10 +9,10 @@ from pairsieve.recipe.options import KeepTop, StageOptions
 
 class AestheticOptions(StageOptions):
     checks: bool = True
-    """Run the pixel checks. A limit of null turns off that one check."""
+    """Run the pixel checks, all but `blurry` on photos only. A limit of null turns off that one check."""
     min_brightest: float | None = Field(64, ge=0, le=255)
     """`dark`: the brightest level anywhere, from 0 to 255. One lamp saves a night shot."""
-    max_noise: float | None = Field(9, ge=0)
+    max_noise: float | None = Field(12, ge=0)
     """`noisy`: the grain of the quietest patch, in grey levels, less what texture explains."""
     max_overexposure: float | None = Field(0.28, ge=0, le=1)
     """`overexposed`: the clipped share of the picture, discounted where white is only the ground."""

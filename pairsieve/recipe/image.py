@@ -6,6 +6,7 @@ from pydantic import Field
 
 from pairsieve.recipe.models import CLIP_MODELS, KnownClip
 from pairsieve.recipe.options import KeepTop, StageOptions
+from pairsieve.weights import open_clip_name
 
 
 class LoadOptions(StageOptions):
@@ -30,18 +31,21 @@ class SizeOptions(StageOptions):
 
 class ClipOptions(StageOptions):
     model: str = "ViT-B-16-SigLIP"
-    """An open_clip name, a hub repository in its format, or a folder. `aesthetic` and `dedup` use it too."""
+    """An open_clip name, or a repository or folder in its format or transformers'. Other stages use it too."""
     pretrained: str | None = "webli"
     """The weights' tag, for an open_clip name."""
     min_score: float | None = Field(None, ge=-1, le=1)
     """The lowest cosine between image and caption. Unset, it is the model's own threshold."""
     keep_top: KeepTop = None
+    on_mismatch: Literal["drop", "recaption"] = "drop"
+    """`recaption` keeps the image of a pair that fails, if it can get a new caption."""
     candidates: list[str] = Field(default_factory=list, max_length=10_000)
     """A closed list of captions. The score is then the probability of the pair's own caption among them."""
 
     @property
     def known(self) -> KnownClip | None:
-        return CLIP_MODELS.get((self.model, self.pretrained or ""))
+        model, pretrained = open_clip_name(self.model, self.pretrained)
+        return CLIP_MODELS.get((model, pretrained or ""))
 
     @property
     def name(self) -> str:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from pairsieve.weights import SIGLIP, SIGLIP2
+
 
 @dataclass(frozen=True)
 class KnownClip:
@@ -9,14 +11,16 @@ class KnownClip:
 
     min_score: float
     weak_score: float
+    multilingual_min_score: float | None = None  # in place of `min_score` where other languages are allowed
 
 
 # 0.28 is LAION-5B's cut for English pairs. The hub's configuration sets QuickGELU under either name.
 _OPENAI_B32 = KnownClip(min_score=0.28, weak_score=0.29)
 
 CLIP_MODELS = {
-    # Calibrated on COCO val2017 (docs/stages.md). One in twenty of the true captions that pass is weak.
-    ("ViT-B-16-SigLIP", "webli"): KnownClip(min_score=0.04, weak_score=0.065),
+    # Set on pairs as their publishers made them (docs/accuracy.md). One in twenty true captions that pass is weak.
+    SIGLIP: KnownClip(min_score=0.02, weak_score=0.045),
+    SIGLIP2: KnownClip(min_score=0.055, weak_score=0.09, multilingual_min_score=0.05),
     ("ViT-B-32", "openai"): _OPENAI_B32,
     ("ViT-B-32-quickgelu", "openai"): _OPENAI_B32,
 }

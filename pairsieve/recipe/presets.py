@@ -20,6 +20,10 @@ def _only(**stages: dict[str, Any]) -> dict[str, Any]:
 
 PRESETS = {
     "default": Preset(description="Every stage but safety, with calibrated thresholds.", options={}),
+    "multilingual": Preset(
+        description="The default stages for captions in any language, judged by SigLIP2.",
+        options={"language": {"allow": ["any"]}, "clip": {"model": "ViT-B-16-SigLIP2", "pretrained": "webli"}},
+    ),
     "datacomp": Preset(
         description="DataComp's basic rules, then the top 30% by CLIP score.",
         options=_only(caption={"boilerplate": False, "min_words": 3}, language={}, size={}, clip={"keep_top": 0.3}),

@@ -33,5 +33,10 @@ class Recipe(Strict):
         """The stages that are on."""
         return [name for name in STAGE_NAMES if getattr(self, name).enabled]
 
+    @property
+    def scores_embeddings(self) -> bool:
+        """Whether a stage judges by the image embedding, so that it costs the others nothing."""
+        return self.clip.enabled or (self.aesthetic.enabled and self.aesthetic.score == "head")
+
 
 STAGE_NAMES = [name for name, field in Recipe.model_fields.items() if isinstance(field.default, StageOptions)]

@@ -1,11 +1,13 @@
 """From what a user wrote to a recipe in which nothing is left open."""
 
+from collections.abc import Collection
 from typing import Any
 
 from pydantic import ValidationError
 
 from pairsieve.errors import InvalidInput, from_validation
 from pairsieve.heads import find_head
+from pairsieve.recipe.clip_model import check_clip, inherited_model, threshold
 from pairsieve.recipe.layers import Changes, merge
 from pairsieve.recipe.options import nearest
 from pairsieve.recipe.presets import PRESETS
@@ -15,8 +17,8 @@ from pairsieve.recipe.text import MetadataOptions
 _IMAGE_STAGES = ["size", "aesthetic", "clip", "safety", "recaption"]
 
 
-def resolve(changes: Changes, in_collection: bool = False) -> Recipe:
-    """Raises `InvalidInput` naming the option and its fix."""
+def resolve(changes: Changes, in_collection: bool = False, stored_with: Collection[str | None] = ()) -> Recipe:
+    """Raises `InvalidInput` naming the option and its fix. `stored_with`: see `inherited_model`."""
     preset = changes.get("preset", "default")
     if not isinstance(preset, str) or preset not in PRESETS:
         raise InvalidInput(f"There is no preset '{preset}'. {nearest(str(preset), PRESETS)}", "recipe.preset")
@@ -24,9 +26,11 @@ def resolve(changes: Changes, in_collection: bool = False) -> Recipe:
     base = {"metadata": {"limits": MetadataOptions().limits}}
     recipe = _validate(merge(merge(base, PRESETS[preset].options), changes))
     recipe = _with(recipe, _switches(recipe))
+    recipe = _with(recipe, inherited_model(recipe, stored_with))
+    check_clip(recipe)
     if changes.get("export", {}).get("text") == "synthetic" and not recipe.recaption.enabled:
         raise InvalidInput("No new caption is written while the recaption stage is off.", "recipe.export.text")
-    return _with(recipe, _clip(recipe) | _aesthetic(recipe) | _dedup(recipe, in_collection))
+    return _with(recipe, threshold(recipe) | _aesthetic(recipe) | _dedup(recipe, in_collection))
 
 
 def _validate(options: Changes) -> Recipe:
@@ -55,22 +59,6 @@ def _switches(recipe: Recipe) -> Changes:
     return {"safety": {"enabled": True}} if safety.model and "enabled" not in safety.model_fields_set else {}
 
 
-def _clip(recipe: Recipe) -> Changes:
-    clip = recipe.clip
-    if not clip.enabled or clip.min_score is not None or clip.keep_top:
-        return {}
-    if clip.candidates:
-        return {"clip": {"min_score": 0.5}}
-    known = clip.known
-    if not known:
-        raise InvalidInput(
-            f"No threshold is known for '{clip.model}', and another model's would mean nothing. "
-            "Set clip.min_score, or clip.keep_top to keep a fraction.",
-            "recipe.clip.min_score",
-        )
-    return {"clip": {"min_score": known.min_score}}
-
-
 def _aesthetic(recipe: Recipe) -> Changes:
     options = recipe.aesthetic
     if not options.enabled or options.score == "none":
@@ -92,8 +80,7 @@ def _dedup(recipe: Recipe, in_collection: bool) -> Changes:
     shared = in_collection or bool(dedup.against)
     if shared and (not dedup.enabled or dedup.method == "none"):
         raise InvalidInput("A collection needs the load and dedup stages on, and a dedup.method.", "recipe.dedup")
-    computed_anyway = recipe.clip.enabled or (recipe.aesthetic.enabled and recipe.aesthetic.score == "head")
     use = dedup.use_embeddings
     if use is None:
-        use = shared or (computed_anyway and dedup.method == "pixels")
+        use = shared or (recipe.scores_embeddings and dedup.method == "pixels")
     return {"dedup": {"use_embeddings": use or dedup.method == "semantic"}}

@@ -1,7 +1,9 @@
+from io import BytesIO
 from random import Random
 
 import numpy as np
 import pytest
+from PIL import Image, ImageOps
 
 from benchmarks.awkward import AWKWARD
 from benchmarks.junk import DAMAGE, encode
@@ -23,14 +25,51 @@ def test_damage_is_named(kind, photos):
     rng = Random(0)
     found = reasons(pictures_of(DAMAGE[kind](photos[name].open(), rng) for name in SUBJECTS))
     # Flat JPEG blocks are large pixels, and smoothed pixels are blocks.
-    alike = {"blocky/crushed": "pixelated", "pixelated/resized": "blocky"}
-    assert set(found) <= {kind.split("/")[0], alike.get(kind, "")}
+    # Coarse noise overlaps with the grain of a city seen from above, which must stay.
+    alike = {"blocky/crushed": "pixelated", "pixelated/resized": "blocky", "noisy/coarse": None}
+    assert set(found) <= {kind.split("/")[0], alike.get(kind, "")} and any(found)
 
 
 @pytest.mark.parametrize("make", AWKWARD)
 def test_good_images_that_look_damaged_pass(make, photos):
     rng = Random(0)
     assert reasons(pictures_of(encode(make(photos[name].open(), rng)) for name in SUBJECTS)) == [None] * len(SUBJECTS)
+
+
+@pytest.mark.parametrize("kind", ["dark/dimmed", "low_contrast/faded", "noisy/colour", "blurry/gaussian"])
+def test_white_padding_hides_no_damage(kind, photos):
+    damaged = Image.open(BytesIO(DAMAGE[kind](photos["coffee"].open(), Random(0))))
+    square = ImageOps.expand(damaged, (0, (damaged.width - damaged.height) // 2), "white")
+    assert reasons(pictures_of([encode(square, quality=95)])) == [kind.split("/")[0]]
+
+
+def test_a_lacy_cut_out_that_runs_off_two_sides_is_not_overexposed(photos):
+    subject = photos["cat"].open().resize((256, 256)).point(lambda level: level * 0.8)
+    holes = Image.fromarray(np.random.default_rng(0).random((32, 32)) > 0.5).convert("L").resize((256, 256), 0)
+    canvas = Image.new("RGB", (320, 320), "white")
+    canvas.paste(subject, (64, 64), holes)
+    assert reasons(pictures_of([encode(canvas)])) == [None]
+
+
+@pytest.mark.parametrize(
+    ("measured", "of_a_photo", "of_a_drawing"),
+    [
+        ({"overexposure": 0.6}, "overexposed", None),
+        ({"noise": 30}, "noisy", None),
+        ({"grid": 0.9}, "blocky", None),
+        ({"brightest": 50, "tonal_range": 50}, "dark", None),
+        ({"brightest": 255, "tonal_range": 45}, None, None),
+        ({"sharpness": 0.3}, "blurry", "blurry"),
+        ({"brightest": 255, "tonal_range": 2}, "low_contrast", "low_contrast"),
+    ],
+)
+def test_rules_about_photographs_spare_other_kinds_unless_they_are_blank(measured, of_a_photo, of_a_drawing):
+    columns = {"brightest": 240, "tonal_range": 240, "sharpness": 1.2} | measured
+    checks = list(
+        failed_checks(lambda name: np.full(2, columns.get(name, 0)), AestheticOptions(), np.array([True, False]))
+    )
+    found = [next((reason for reason, failed, _ in checks if failed[row]), None) for row in range(2)]
+    assert found == [of_a_photo, of_a_drawing]
 
 
 def test_rates_on_real_photos(shared_data):
@@ -42,7 +81,7 @@ def test_rates_on_real_photos(shared_data):
         for photo in rng.sample(unseen, 8)
     ]
     assert good.count(None) / len(good) >= 0.99
-    assert damaged.count(None) / len(damaged) <= 0.08  # about 0.04, give or take the small sample
+    assert damaged.count(None) / len(damaged) <= 0.1  # about 0.07, give or take the small sample
 
 
 def test_a_failure_gives_value_and_limit_and_null_turns_the_check_off(photos):

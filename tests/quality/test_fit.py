@@ -46,7 +46,7 @@ def test_images_are_found_beside_the_ratings_or_in_images(tmp_path):
 @pytest.mark.parametrize(
     ("line", "out", "cause"),
     [
-        ('{"file": "a.jpg", "stars": 3}', "head.json", "score, mos or rating"),
+        ('{"file": "a.jpg", "stars": 3}', "head.json", "score or mos or rating"),
         ('{"file": "a.jpg", "score": 3}', "head.json", "0 readable images"),
         ('{"file": "a.jpg", "score": 3}', "nowhere/head.json", "cannot be written"),
         ('{"file": "a.jpg", "score": 3}', "r.jsonl", "cannot be written"),

@@ -23,6 +23,10 @@ PIXEL_SCHEMA = pa.schema(
 
 # An enlarged image is nothing but steps, while compression leaves ripples inside its blocks.
 _ENLARGED_STEP_SHARE = 0.45
+# Under this range of levels nothing can be made out. The palest real picture seen, of white wood, has 40.
+_BLANK_RANGE = 32
+# A faded photo has no true white. A pale subject on a white ground has.
+_WHITE = 250
 
 # Reason, option, and what the sentence calls the value. One damage can trip a later check too (a dark image has
 # little contrast), so causes come before their effects.
@@ -38,18 +42,22 @@ _CHECKS = [
 
 
 def failed_checks(
-    column: Callable[[str], np.ndarray], options: AestheticOptions
+    column: Callable[[str], np.ndarray], options: AestheticOptions, is_photo: np.ndarray | bool = True
 ) -> Iterator[tuple[str, np.ndarray, Callable[[int], str]]]:
     """(reason, which rows fail, the sentence for row i) of each check that is on. A row's first failure is its reason.
 
-    NaN, for a row that was not measured, fails nothing.
+    Line art is white, a terminal is dark and pixel art is a grid, so only blur counts against what is no photo, unless
+    it is blank. NaN, for a row that was not measured, fails nothing.
     """
+    is_blank = column("tonal_range") < _BLANK_RANGE
+    judged = dict.fromkeys(("dark", "noisy", "overexposed", "pixelated", "blocky"), is_photo | is_blank)
+    judged["low_contrast"] = (is_photo & (column("brightest") < _WHITE)) | is_blank
     for reason, option, subject in _CHECKS:
         if (limit := getattr(options, option)) is not None:
             bound, _, name = option.partition("_")
             values = _values(column, name)
             failed = values < limit if bound == "min" else values > limit
-            yield reason, failed, _sentence(subject, values, option, limit)
+            yield reason, failed & judged.get(reason, True), _sentence(subject, values, option, limit)
 
 
 def _values(column: Callable[[str], np.ndarray], name: str) -> np.ndarray:

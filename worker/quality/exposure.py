@@ -5,6 +5,9 @@ from torch import Tensor
 from torch.nn import functional
 
 _WHITE, _CLIPPED, _BLOCK = 245, 248, 4
+_PALE, _NEARLY_WHITE = 128, 225
+# The share of a subject that is bleached. Most burnt COCO photos have more, and a crawl's cut-outs under half as much.
+_BLEACHED_BY_BURNING = 0.1
 
 
 def measure(view: Tensor) -> dict[str, Tensor]:
@@ -35,7 +38,18 @@ def _overexposure(view: Tensor, darkest: Tensor) -> Tensor:
     burning = torch.maximum(eaten / (shading + 4 * flat + 0.03), (darkest / 255) ** 1.5)
     rim = torch.stack([low[:, 2], low[:, -3], low[:, :, 2], low[:, :, -3]], dim=1)
     on_white = ((rim >= _WHITE).mean(2, dtype=torch.float32) > 0.95).sum(1) >= 3  # a subject may run off one side
-    return _share(high >= _CLIPPED) * burning * ~on_white
+    return _share(high >= _CLIPPED) * burning * ~on_white * _bleaching(low, high, rim)
+
+
+def _bleaching(low: Tensor, high: Tensor, rim: Tensor) -> Tensor:
+    """From 0 to 1. Burning turns colours pale by clipping one channel first; a subject on a white ground keeps its own.
+
+    Where the outline is not mostly white there is no such ground, and this is 1.
+    """
+    coloured = low < _NEARLY_WHITE
+    bleached = _share((high >= _CLIPPED) & coloured & (low > _PALE)) / (_share(coloured) + 0.01)
+    has_white_ground = _share(rim >= _NEARLY_WHITE) > 0.5
+    return torch.where(has_white_ground, (bleached / _BLEACHED_BY_BURNING).clamp(max=1), 1)
 
 
 def _share(mask: Tensor) -> Tensor:

@@ -3,6 +3,7 @@
 import argparse
 import json
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,7 @@ def fit_aesthetic(ratings: Path, out: Path, model: str, pretrained: str | None, 
         raise InvalidInput(f"The head cannot be written to {out}. Name a new file in a folder that exists.", "out")
     rated, rows = read_ratings(ratings)
     _require_enough(rated, rows)
-    embedded = _embed(rated, Clip(model, pretrained, Device()))
+    embedded = embed_files((item.image for item in rated), Clip(model, pretrained, Device()))
     rated = [item for item in rated if item.image in embedded]
     _require_enough(rated, rows)
 
@@ -64,9 +65,9 @@ def _require_enough(rated: list[Rated], rows: int) -> None:
         raise InvalidInput("Every image has the same rating, so there is nothing to learn.", "ratings")
 
 
-def _embed(rated: list[Rated], clip: Clip) -> dict[Path, np.ndarray]:
+def embed_files(files: Iterable[Path], clip: Clip) -> dict[Path, np.ndarray]:
     embedded, console = {}, Console(stderr=True)
-    for path in track(dict.fromkeys(item.image for item in rated), "Embedding", console=console):
+    for path in track(dict.fromkeys(files), "Embedding", console=console):
         try:
             pixels = torch.from_numpy(np.array(decode(path.read_bytes(), Limits().image_pixels)))
         except (BadRow, PermissionError) as error:

@@ -7,10 +7,12 @@ from torch import Tensor
 from worker.pictures import Pictures
 from worker.quality import exposure, focus, grain
 from worker.quality.checks import PIXEL_SCHEMA
+from worker.quality.padding import without_padding
 
 
 def pixel_statistics(pictures: Pictures) -> dict[str, np.ndarray]:
     """One number per image for each column of `PIXEL_SCHEMA`."""
+    pictures = without_padding(pictures, focus.SIDE)
     view = pictures.resized(focus.SIDE)
     corners = grain.window_corners(pictures.sizes)
     grey_view, grey_windows = _grey(view), _grey(pictures.windows(corners, grain.SIDE))

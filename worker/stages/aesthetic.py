@@ -11,6 +11,7 @@ from worker.judgement import Judgement
 from worker.measuring import Batch
 from worker.quality.checks import PIXEL_SCHEMA, failed_checks
 from worker.stage import Measure, Stage
+from worker.stages import kind
 from worker.stages.embedding import embedding, vectors
 
 if TYPE_CHECKING:
@@ -40,10 +41,14 @@ def _by_contrast(batch: Batch) -> dict[str, np.ndarray]:
 
 def measures(recipe: Recipe) -> list[Measure]:
     options = recipe.aesthetic
-    pixels = Measure("pixels", PIXEL_SCHEMA, None, _statistics, reads_pixels=True)
+    pixels = Measure("pixels", PIXEL_SCHEMA, {"version": 2}, _statistics, reads_pixels=True)
     if options.score == "contrast":
-        return [pixels, Measure("aesthetic", _SCORE, "contrast", _by_contrast)]
-    needed = [pixels] if options.checks else []
+        return [
+            pixels,
+            *kind.measures(recipe),
+            Measure("aesthetic", _SCORE, ["contrast", pixels.options], _by_contrast),
+        ]
+    needed = [pixels, *kind.measures(recipe)] if options.checks else kind.measures(recipe)
     if options.score == "head":
         head = find_head(options.head, recipe.clip.model, recipe.clip.pretrained)
         needed += [embedding(recipe), Measure("aesthetic", _SCORE, [recipe.clip.name, head.digest], _by_head)]
@@ -51,8 +56,9 @@ def measures(recipe: Recipe) -> list[Measure]:
 
 
 def judge(judgement: Judgement) -> None:
-    options = judgement.recipe.aesthetic
-    for reason, failed, detail in failed_checks(judgement.sheet.numbers, options) if options.checks else ():
+    sheet, options = judgement.sheet, judgement.recipe.aesthetic
+    may_be_photo = sheet.equals("kind", "photo") | ~sheet.present("kind")
+    for reason, failed, detail in failed_checks(sheet.numbers, options, may_be_photo) if options.checks else ():
         judgement.drop(reason, failed, detail)
     if options.score != "none":
         judgement.cut("aesthetic_score", "low_score", "The aesthetic score", options.min_score, options.keep_top)

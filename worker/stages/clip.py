@@ -7,6 +7,7 @@ from pairsieve.recipe import Recipe
 from worker.judgement import Judgement
 from worker.measuring import Batch, Work
 from worker.stage import Measure, Stage
+from worker.stages import kind
 from worker.stages.embedding import embedding, vectors
 from worker.stages.read import reading
 
@@ -39,13 +40,14 @@ def _take(batch: Batch) -> dict[str, np.ndarray]:
 def measures(recipe: Recipe) -> list[Measure]:
     options = [recipe.clip.name, recipe.clip.candidates, reading(recipe).options["repair"]]
     columns = pa.schema({"clip_score": pa.float64(), "cosine": pa.float64()})
-    return [embedding(recipe), Measure("clip", columns, options, _take)]
+    return [embedding(recipe), *kind.measures(recipe), Measure("clip", columns, options, _take)]
 
 
 def judge(judgement: Judgement) -> None:
     options = judgement.recipe.clip
     label = "The caption's probability" if options.candidates else "The CLIP score"
-    judgement.cut("clip_score", "mismatch", label, options.min_score, options.keep_top)
+    rescues = options.on_mismatch == "recaption"
+    judgement.cut("clip_score", "mismatch", label, options.min_score, options.keep_top, rescues=rescues)
 
 
 STAGE = Stage("clip", judge, measures, skips_rescued=True)

@@ -1,0 +1,59 @@
+"""Settles the options of the clip stage: which model, and its threshold."""
+
+from collections.abc import Collection
+
+from pairsieve.errors import InvalidInput
+from pairsieve.heads import head_owner
+from pairsieve.recipe.layers import Changes
+from pairsieve.recipe.recipe import Recipe
+from pairsieve.weights import SIGLIP, SIGLIP2, reads_only_english, weights_name
+
+
+def inherited_model(recipe: Recipe, stored_with: Collection[str | None]) -> Changes:
+    """Jobs, collections and heads of SigLIP go on with it, unless the recipe names a model or needs another.
+
+    `stored_with` has the models of the job that is revised and of the collections that are used.
+    """
+    if "model" in recipe.clip.model_fields_set or _judges_foreign_captions(recipe):
+        return {}
+    own_head = recipe.aesthetic.head if recipe.aesthetic.enabled and recipe.aesthetic.score == "head" else None
+    in_use = [*stored_with, head_owner(own_head) if own_head else None]
+    return {"clip": {"model": SIGLIP[0]}} if weights_name(*SIGLIP) in in_use else {}
+
+
+def check_clip(recipe: Recipe) -> None:
+    clip = recipe.clip
+    if _judges_foreign_captions(recipe) and reads_only_english(clip.model):
+        raise InvalidInput(
+            f"'{clip.model}' reads only English, and would drop true captions in the other languages that "
+            f"language.allow lets in. Set clip.model={SIGLIP2[0]}, or allow only en, or turn clip off.",
+            "recipe.clip.model",
+        )
+    rescues = clip.enabled and clip.on_mismatch == "recaption"
+    if rescues and (not recipe.recaption.enabled or recipe.export.text == "original"):
+        raise InvalidInput(
+            "This would train on captions that do not match. Turn recaption on, and set export.text to anything but "
+            "original.",
+            "recipe.clip.on_mismatch",
+        )
+
+
+def threshold(recipe: Recipe) -> Changes:
+    clip = recipe.clip
+    if not clip.enabled or clip.min_score is not None or clip.keep_top:
+        return {}
+    if clip.candidates:
+        return {"clip": {"min_score": 0.5}}
+    known = clip.known
+    if not known:
+        raise InvalidInput(
+            f"No threshold is known for '{clip.model}', and another model's would mean nothing. "
+            "Set clip.min_score, or clip.keep_top to keep a fraction.",
+            "recipe.clip.min_score",
+        )
+    multilingual = known.multilingual_min_score if _judges_foreign_captions(recipe) else None
+    return {"clip": {"min_score": known.min_score if multilingual is None else multilingual}}
+
+
+def _judges_foreign_captions(recipe: Recipe) -> bool:
+    return recipe.clip.enabled and recipe.language.enabled and set(recipe.language.allow) != {"en"}
