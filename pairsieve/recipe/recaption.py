@@ -5,11 +5,12 @@ from typing import Literal
 from pydantic import Field
 
 from pairsieve.recipe.options import StageOptions
+from pairsieve.weights import SIGLIP, SIGLIP2
 
 Kind = Literal["photo", "illustration", "graphic", "screenshot", "document"]
 
-# What a new caption must score, by open_clip name and tag. About nine in ten checked ones do (docs/recaption.md).
-NEW_CAPTION_SCORES = {("ViT-B-16-SigLIP", "webli"): 0.06, ("ViT-B-16-SigLIP2", "webli"): 0.09}
+# What a new caption must score. About nine in ten checked ones do (docs/recaption.md).
+NEW_CAPTION_SCORES = {SIGLIP: 0.06, SIGLIP2: 0.09}
 
 
 class RecaptionOptions(StageOptions):

@@ -36,6 +36,7 @@ from worker.claims.phrases import beginnings
         ("A red street sign that says no parking.", "A red street sign."),
         ("A white mug with the words good morning on it.", "A white mug."),
         ("A chocolate cake with happy birthday written on it.", "A chocolate cake."),
+        ("An eagle with a shield and duty, honor, country written on it.", "An eagle with a shield."),
         ('A book cover titled "The Sea".', "A book cover."),
         # Numbers
         ("Three dogs run on a beach.", "Dogs run on a beach."),
@@ -87,6 +88,7 @@ def test_a_caption_can_end_only_where_it_reads_as_a_whole():
         "A black and white cat.",
         "A black and white cat is perched in front of a large, old door.",
     ]
+    assert beginnings("A man is facing to the left.") == ["A man."]
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,8 @@ from worker.models.sentences import whole_sentences
         ('A sign that says "Stop."', 'A sign that says "Stop."'),
         ("The picture frame hangs on a wall.", "The picture frame hangs on a wall."),
         ("一只狗在海滩上。", "一只狗在海滩上。"),
+        ("A advertisement for shoes.", "An advertisement for shoes."),
+        ("A one-way street.", "A one-way street."),
         ("A", ""),
         ("...", ""),
         ("", ""),

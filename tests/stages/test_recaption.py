@@ -22,7 +22,7 @@ GOOD = 0.2
 def judge(monkeypatch):
     """Gives one pair's text (None if it is dropped), its detail, and its new caption."""
 
-    def judged(answer, changes=None, caption="", score=0.1, scores=None, wrong=False, **columns):
+    def judged(answer, changes=None, caption="", score=0.1, scores=None, **columns):
         monkeypatch.setattr(checking, "vectors", lambda batch: np.ones((1, 1)))
         monkeypatch.setattr(
             checking, "caption_vectors", lambda _, texts: np.array([[(scores or {}).get(text, GOOD)] for text in texts])
@@ -30,14 +30,13 @@ def judge(monkeypatch):
         recipe, score = resolve(changes or {}), score if caption else None
         row = {"caption": caption, "words": len(caption.split()), "flaw": None if caption else "missing"} | columns
         sheet = Sheet(pa.Table.from_pylist([row | {recaption.ANSWER: answer}]).cast(_types(row)))
-        sheet.set({name: pa.array([None if wrong else score], pa.float64()) for name in ("clip_score", "cosine")})
+        sheet.set({name: pa.array([score], pa.float64()) for name in ("clip_score", "cosine")})
         work = SimpleNamespace(recipe=recipe, cores=SimpleNamespace(call=lambda function, *given: function(*given)))
         for measure in recaption.measures(recipe)[1:]:
             rows = np.arange(1)
             sheet.fill(rows, table_of(measure.take(Batch(work, sheet, rows, None)), measure.columns))
         judgement = Judgement(sheet, recipe, whole=True)
         sift(judgement, stages.active(recipe))
-        judgement.rescue(np.array([wrong]))
         sift(judgement, [recaption.STAGE])
         text = recaption.training_text(judgement, recaption.rule(judgement).wanted)[0].as_py()
         detail = judgement.drops[0].detail(0) if judgement.drops else None
@@ -83,6 +82,12 @@ def test_a_caption_that_the_checks_refuse_is_not_an_empty_one(judge):
     assert judge("").new == ""
 
 
+@pytest.mark.parametrize("model", ["ViT-B-16-SigLIP2", "timm/ViT-B-16-SigLIP2"])
+def test_each_model_has_its_own_bar_under_any_of_its_names(judge, model):
+    changes = {"clip": {"model": model}, "aesthetic": {"enabled": False}}
+    assert "under 0.09" in judge(NEW, changes, scores={NEW: 0.08}).detail
+
+
 def test_the_checks_can_be_eased(judge):
     answer = 'A page titled "Results". It lists 3 schools.'
     assert judge(answer, {"recaption": {"verify": False}}, kind="screenshot", scores={answer: 0.05}).text == answer
@@ -122,10 +127,10 @@ def test_a_new_caption_that_scores_lower_is_not_the_best(judge):
 
 
 def test_a_wrong_caption_supports_no_claim_and_is_never_trained_on(judge):
-    answer = "A map of Japan."
+    answer, rescuing = "A map of Japan.", {"clip": {"on_mismatch": "recaption"}}
     assert judge(answer, {"caption": {"min_words": 3}}, "Japan").text == answer
-    assert "repeats a name" in judge(answer, {}, "Japan", wrong=True).detail
-    assert judge(NEW, {"export": {"text": "original"}}, OLD, wrong=True).text == NEW
+    assert "repeats a name" in judge(answer, rescuing, "Japan", score=-1).detail
+    assert judge(NEW, rescuing, OLD, score=-1).text == NEW
 
 
 def test_a_file_name_supports_no_claim(judge):

@@ -23,7 +23,7 @@ _READ_OUT = (
     r"\b(?:says?|saying|spells?(?: out)?|spelling(?: out)?|stating|(?:that|which) (?:reads?|states?)|"
     r"(?:sign|banner|label|text|poster|it) read(?:s|ing))\b[:, ]+(?P<said>[^,.;\"“]+?)(?= on it\b|[,.;]|$)",
     rf"\bthe {_TEXT}[:,]? (?!{_PLACED})(?P<said>{_PLAIN_WORD}(?: (?!{_PLACED}){_PLAIN_WORD})*)",
-    rf"\b(?:with|has) (?P<said>(?:(?!{_TEXT}\b|writing|something){_PLAIN_WORD} )+)written\b",
+    rf"\b(?:with|has|and) (?P<said>(?:(?!{_TEXT}\b|writing|something){_PLAIN_WORD},? )+)written\b",
 )
 _NAMING = (
     rf"\b(?:called|named|nicknamed|(?:en)?titled|known as|labell?ed(?: as)?) (?P<said>(?:the )?(?:{_PLAIN_WORD} ?)+)",

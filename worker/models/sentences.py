@@ -17,6 +17,8 @@ _OPENERS = (
 )
 _OPENER = re.compile(rf"(?:^|(?<=[.!?] ))(?:{'|'.join(_OPENERS)}) (\S|$)", re.I)
 _ASIDE = re.compile(rf",? in this {_PICTURE}\b", re.I)
+# An answer that is made to begin with "A" may go on with any word.
+_WRONG_ARTICLE = re.compile(r"^A(?= (?!one|once|eu|ewe|and\b|is\b|or\b)[aeio])")
 _WRAPPED = re.compile(r'^["“]([^"“”]*)(?:["”]\.?(?= [A-Z]|$)|$)|^([^"“”\[]*)["”\]]$')
 
 # Where a cut answer may end, from best to worst: after a sentence, before a clause, before a phrase.
@@ -30,7 +32,7 @@ def whole_sentences(answer: str, cut: bool) -> str:
     """`cut` says that the answer ran into the token limit. Empty if nothing usable is left, as of a refusal."""
     text = _WRAPPED.sub(r"\1\2", " ".join(without_preamble(answer).split()))
     text = _ASIDE.sub("", _OPENER.sub(lambda opener: opener[1].upper(), text))
-    sentences = split_sentences(text)
+    sentences = split_sentences(_WRONG_ARTICLE.sub("An", text))
     described = list(takewhile(lambda sentence: not is_talk(sentence.strip()), sentences))
     text = "".join(described)
     return finished(_trimmed(text) if cut and described == sentences else text)

@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from pairsieve.recipe.recaption import NEW_CAPTION_SCORES
+from pairsieve.weights import open_clip_name
 from worker.claims.drafts import FEWEST_WORDS
 from worker.judgement import Detail, Judgement
 from worker.measuring import sift
@@ -37,7 +38,7 @@ def refusals(judgement: Judgement) -> list[tuple[np.ndarray, Detail]]:
             lambda row: f"The new caption has under {FEWEST_WORDS} words that hold.{after_cut(row)}",
         ),
         (
-            mismatched(judgement) & (sheet.numbers("synthetic_borrows") > 0),
+            _is_mismatched(judgement) & (sheet.numbers("synthetic_borrows") > 0),
             lambda _: "The new caption repeats a name, quotation or number of the old one, which does not match.",
         ),
         (
@@ -51,7 +52,7 @@ def refusals(judgement: Judgement) -> list[tuple[np.ndarray, Detail]]:
     ]
 
 
-def mismatched(judgement: Judgement) -> np.ndarray:
+def _is_mismatched(judgement: Judgement) -> np.ndarray:
     """The rows that were rescued from a wrong caption. Those rescued from a lazy one never reach `clip`."""
     return judgement.rescued & judgement.reached.get("clip", False)
 
@@ -72,7 +73,7 @@ def _least_score(judgement: Judgement) -> float:
         return options.min_score
     if clip.candidates:  # the job's cut is then a probability
         return known.min_score if known else -np.inf
-    own = NEW_CAPTION_SCORES.get((clip.model, clip.pretrained or ""), -np.inf) if options.verify else -np.inf
+    own = NEW_CAPTION_SCORES.get(open_clip_name(clip.model, clip.pretrained), -np.inf) if options.verify else -np.inf
     return max(judgement.cutoffs.get("clip", -np.inf), own)
 
 

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from pairsieve.recipe import Recipe
 from worker.judgement import Judgement
-from worker.stages.recaption.refusals import mismatched, refusals
+from worker.stages.recaption.refusals import refusals
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def training_text(judgement: Judgement, recaptioned: np.ndarray) -> pa.ChunkedAr
     sheet, ruling = judgement.sheet, rule(judgement)
     scores_higher = sheet.numbers("synthetic_clip_score") > sheet.numbers("cosine")
     better = judgement.rescued | (scores_higher & ~(sheet.numbers("synthetic_loses_names") > 0))
-    chosen = {"auto": ruling.weak & better, "best": better, "synthetic": True, "original": mismatched(judgement)}
+    chosen = {"auto": ruling.weak & better, "best": better, "synthetic": True, "original": False}
     new = recaptioned & ruling.usable & chosen[judgement.recipe.export.text]
     return pc.if_else(new, sheet.column("synthetic_caption"), sheet.column("caption"))
 
