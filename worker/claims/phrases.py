@@ -19,7 +19,8 @@ def beginnings(caption: str, before: int | None = None) -> list[str]:
     ends = [
         tokens[at].start()
         for at in range(1, len(tokens) - (before is None))
-        if _starts_phrase(said, at, forced=before is not None) and _is_complete(said[:at])
+        if (_starts_phrase(said, at, forced=before is not None) or (said[at], tokens[at].start()) == ("and", before))
+        and _is_complete(said[:at])
     ]
     return list(dict.fromkeys(finished(caption[:end]) for end in ends if before is None or end <= before))
 
