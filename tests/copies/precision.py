@@ -9,10 +9,10 @@ import numpy as np
 import torch
 
 from benchmarks.dedup_scale import embed
+from benchmarks.drawn import GRAPHICS, burst, meme, product_in_a_scene
 from pairsieve.recipe.dedup import DedupOptions
 from tests.copies.edits import EDITS, opened
 from tests.copies.ledgers import leads, pool_of, row
-from tests.copies.lookalikes import GRAPHICS, burst, meme, product_in_a_scene
 from worker.copies.members import find_in
 from worker.copies.tools import Tools
 from worker.models.clip import Clip

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from PIL import ImageFilter
 
+from benchmarks.drawn import numbered
 from pairsieve.pool import Pool
 from pairsieve.recipe.dedup import DedupOptions
 from pairsieve.storage import Folder
 from tests.copies.edits import EDITS
 from tests.copies.ledgers import originals, pool_of, row
-from tests.copies.lookalikes import numbered
 from worker.copies.choose import choose
 from worker.copies.tools import Tools
 

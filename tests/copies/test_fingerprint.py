@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from tests.copies.lookalikes import small_print
+from benchmarks.drawn import small_print
 from worker.copies.fingerprint import FINGERPRINT_SCHEMA, THUMBNAIL_SIDE, fingerprint, image_hash
 
 

@@ -6,10 +6,10 @@ import pytest
 import torch
 from PIL import Image
 
+from benchmarks.drawn import GRAPHICS, burst, meme, product_in_a_scene
 from benchmarks.junk import encode
 from tests.copies.edits import EDITS
 from tests.copies.ledgers import leads, row
-from tests.copies.lookalikes import GRAPHICS, burst, meme, product_in_a_scene
 from worker.copies.judge import judge
 from worker.copies.locate import locate
 

@@ -6,9 +6,9 @@ import pyarrow as pa
 import pytest
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from benchmarks.drawn import numbered
 from benchmarks.junk import encode
 from tests.copies.ledgers import pool_of, row
-from tests.copies.lookalikes import numbered
 from worker.copies.placeholders import placeholders
 from worker.copies.unrelated import count_unrelated
 

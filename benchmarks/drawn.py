@@ -89,6 +89,16 @@ def waves(n):
     return Image.fromarray(((128 + 30 * field[..., None]) * rng.uniform(0.6, 1, 3)).astype(np.uint8))
 
 
+def scribble(n):
+    """One character as different hands would write it, 28 pixels wide."""
+    image, draw = _canvas("black", (112, 112))
+    turns = np.random.default_rng(n // 7).uniform(24, 88, (2 + n // 7 % 3, 2))
+    draw.line(
+        (turns + np.random.default_rng(n).normal(0, 3, turns.shape)).ravel().tolist(), "white", 9 + n % 4, "curve"
+    )
+    return image.reduce(4)
+
+
 def _mug(backdrop, colour):
     mask = Image.new("L", backdrop.size)
     x, y = backdrop.width // 2, backdrop.height // 2
