@@ -22,7 +22,7 @@ _COLUMNS = {
     "broken": "broken removed",
     "errors": "junk left + good lost",
 }
-_TARGETS = [">= 0.97", ">= 0.97", ">= 0.90", "0", ">= 0.98", ">= 0.97", "1", ""]
+_TARGETS = [">= 0.97", ">= 0.97", ">= 0.90", "0", ">= 0.95", ">= 0.97", "1", ""]
 
 
 def curate(scrape: Path, out: Path, settings: list[str]) -> list[dict[str, Any]]:

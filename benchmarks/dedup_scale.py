@@ -58,7 +58,7 @@ def write_bank(photos: Path, cache: Path) -> None:
     """The photos, small, with their real embeddings and fingerprints."""
     names = [json.loads(line)["file"] for line in (photos / "captions.jsonl").read_text().splitlines()][:500]
     images = [Image.open(photos / "images" / name).convert("RGB") for name in names]
-    embeddings = embed(Clip("ViT-B-16-SigLIP", "webli", Device()), images)
+    embeddings = embed(Clip("ViT-B-16-SigLIP2", "webli", Device()), images)
     rows = [measured(image, vector) for image, vector in zip(images, embeddings, strict=True)]
     Folder.at(cache).write_table("photos.parquet", pa.Table.from_pylist(rows))
     np.savez(cache / "bank.npz", embeddings=embeddings, pixels=[image.resize((BANK_SIDE,) * 2) for image in images])

@@ -13,6 +13,7 @@ from benchmarks.awkward import AWKWARD
 from benchmarks.junk import DAMAGE, encode
 from benchmarks.scrape import read_photos
 from pairsieve.heads import find_head
+from pairsieve.kinds import find_kind_head
 from pairsieve.limits import Limits
 from pairsieve.recipe.aesthetic import AestheticOptions
 from pairsieve.recipe.image import ClipOptions
@@ -29,9 +30,9 @@ def pictures_of(files: Iterable[bytes]) -> Pictures:
     return Pictures([torch.from_numpy(pixels).permute(2, 0, 1) for pixels in decoded])
 
 
-def reasons(pictures: Pictures) -> list[str | None]:
+def reasons(pictures: Pictures, is_photo: bool = True) -> list[str | None]:
     """The first default check that each image fails."""
-    checks = list(failed_checks(pixel_statistics(pictures).__getitem__, AestheticOptions()))
+    checks = list(failed_checks(pixel_statistics(pictures).__getitem__, AestheticOptions(), is_photo))
     return [next((reason for reason, failed, _ in checks if failed[row]), None) for row in range(len(pictures))]
 
 
@@ -44,13 +45,14 @@ def main() -> None:
     args = parser.parse_args()
     photos, rng, model = read_photos(args.photos, args.coco_captions), Random(args.seed), ClipOptions()
     clip, head = Clip(model.model, model.pretrained, Device()), find_head(None, model.model, model.pretrained)
+    kinds = find_kind_head(model.model, model.pretrained)
 
     def judge(data: bytes) -> str | None:
         pictures = pictures_of([data])
-        if reason := reasons(pictures)[0]:
+        embedding = clip.embed_images(pictures.resized(clip.side, clip.crop)).numpy()
+        if reason := reasons(pictures, kinds.classify(embedding) == ["photo"])[0]:
             return reason
-        score = head.score(clip.embed_images(pictures.resized(clip.side, clip.crop)).numpy())[0]
-        return "low_score" if score < head.min_score else None
+        return "low_score" if head.score(embedding)[0] < head.min_score else None
 
     def report(kind: str, files: Iterable[bytes]) -> None:
         counts = Counter(map(judge, files))

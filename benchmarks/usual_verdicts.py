@@ -11,10 +11,12 @@ import torch
 from PIL import Image
 
 from benchmarks.grading import read_lines
+from pairsieve.recipe import resolve
 from pairsieve.recipe.image import ClipOptions
 from worker.models.clip import find_clip
 
-MIN_CLIP_SCORE, MAX_HASH_BITS, COPY_COSINE = 0.04, 10, 0.95
+MAX_HASH_BITS, COPY_COSINE = 10, 0.95
+MIN_CLIP_SCORE = resolve({}).clip.min_score
 
 
 @cache

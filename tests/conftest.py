@@ -24,7 +24,7 @@ def device():
 def clip(device):
     from worker.models.clip import Clip
 
-    return Clip("ViT-B-16-SigLIP", "webli", device)
+    return Clip("ViT-B-16-SigLIP2", "webli", device)
 
 
 @pytest.fixture(scope="session")

@@ -29,13 +29,8 @@ def check_clip(recipe: Recipe) -> None:
             f"language.allow lets in. Set clip.model={SIGLIP2[0]}, or allow only en, or turn clip off.",
             "recipe.clip.model",
         )
-    rescues = clip.enabled and clip.on_mismatch == "recaption"
-    if rescues and (not recipe.recaption.enabled or recipe.export.text == "original"):
-        raise InvalidInput(
-            "This would train on captions that do not match. Turn recaption on, and set export.text to anything but "
-            "original.",
-            "recipe.clip.on_mismatch",
-        )
+    if clip.enabled and clip.on_mismatch == "recaption" and not recipe.recaption.enabled:
+        raise InvalidInput("No new caption is written while the recaption stage is off.", "recipe.clip.on_mismatch")
 
 
 def threshold(recipe: Recipe) -> Changes:

@@ -30,7 +30,7 @@ class SizeOptions(StageOptions):
 
 
 class ClipOptions(StageOptions):
-    model: str = "ViT-B-16-SigLIP"
+    model: str = "ViT-B-16-SigLIP2"
     """An open_clip name, or a repository or folder in its format or transformers'. Other stages use it too."""
     pretrained: str | None = "webli"
     """The weights' tag, for an open_clip name."""

@@ -51,13 +51,13 @@ def embedded(clip, pairs):
 
 def test_the_threshold_parts_true_captions_from_others(embedded):
     images, captions = embedded
-    passed = images @ captions.T >= CLIP_MODELS["ViT-B-16-SigLIP", "webli"].min_score
+    passed = images @ captions.T >= CLIP_MODELS["ViT-B-16-SigLIP2", "webli"].min_score
     assert torch.equal(passed, torch.eye(5, dtype=torch.bool))
 
 
 def test_the_fast_path_agrees_with_float32(embedded, pairs):
     images, captions = embedded
-    exact_images, exact_captions = embed(Clip("ViT-B-16-SigLIP", "webli", Device(exact=True)), pairs)
+    exact_images, exact_captions = embed(Clip("ViT-B-16-SigLIP2", "webli", Device(exact=True)), pairs)
     assert (images * exact_images).sum(1).min() >= 0.997
     assert (captions * exact_captions).sum(1).min() >= 0.997
     assert (images @ captions.T - exact_images @ exact_captions.T).square().mean().sqrt() <= 0.003
@@ -95,7 +95,7 @@ def test_a_folder_gives_what_open_clip_gives(kind, tmp_path, pairs):
 
 @pytest.mark.parametrize(("model", "pretrained"), CLIP_MODELS)
 def test_known_models_name_open_clips_own_repository(model, pretrained):
-    repos = {"webli": "timm/ViT-B-16-SigLIP", "openai": "timm/vit_base_patch32_clip_224.openai"}
+    repos = {"webli": f"timm/{model}", "openai": "timm/vit_base_patch32_clip_224.openai"}
     assert open_clip.get_pretrained_cfg(model, pretrained)["hf_hub"] == repos[pretrained] + "/"
 
 

@@ -45,7 +45,8 @@ def test_white_padding_hides_no_damage(kind, photos):
 
 def test_a_lacy_cut_out_that_runs_off_two_sides_is_not_overexposed(photos):
     subject = photos["cat"].open().resize((256, 256)).point(lambda level: level * 0.8)
-    holes = Image.fromarray(np.random.default_rng(0).random((32, 32)) > 0.5).convert("L").resize((256, 256), 0)
+    field = Image.fromarray(np.random.default_rng(0).integers(0, 256, (30, 30), np.uint8)).resize(subject.size)
+    holes = field.point(lambda level: 255 * (level > 128))
     canvas = Image.new("RGB", (320, 320), "white")
     canvas.paste(subject, (64, 64), holes)
     assert reasons(pictures_of([encode(canvas)])) == [None]

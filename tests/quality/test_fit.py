@@ -68,10 +68,10 @@ def test_a_head_is_fitted_to_rated_files(tmp_path, photos, clip, monkeypatch):
             lines.append(f"{name}{turn}.jpg,{rating}")
     (tmp_path / "r.csv").write_text("\n".join(lines))
 
-    report = fit.fit_aesthetic(tmp_path / "r.csv", tmp_path / "head.json", "ViT-B-16-SigLIP", "webli")
+    report = fit.fit_aesthetic(tmp_path / "r.csv", tmp_path / "head.json", "ViT-B-16-SigLIP2", "webli")
 
     assert (report["images"], report["skipped_rows"]) == (20, 1)
     assert report["rank_correlation"] > 0.8
     views = pictures_of(photos[name].path.read_bytes() for name in ("cat", "coffee")).resized(clip.side)
-    cat, coffee = find_head(report["head"], "ViT-B-16-SigLIP", "webli").score(clip.embed_images(views).numpy())
+    cat, coffee = find_head(report["head"], "ViT-B-16-SigLIP2", "webli").score(clip.embed_images(views).numpy())
     assert coffee > cat + 2

@@ -65,7 +65,7 @@ def test_a_bad_file_is_refused_without_being_quoted(tmp_path, text, cause):
 
 
 def test_the_shipped_head_passes_good_images_and_prefers_them_to_blurred_ones(clip, photos):
-    head, cat, rng = find_head(None, "ViT-B-16-SigLIP", "webli"), photos["cat"].open(), Random(0)
+    head, cat, rng = find_head(None, "ViT-B-16-SigLIP2", "webli"), photos["cat"].open(), Random(0)
     good = [cat, *(make(cat, rng) for make in (chart, text_card, product_on_white))]
     pictures = pictures_of([DAMAGE["blurry/gaussian"](cat, rng), *map(encode, good)])
     blurred, *scores = head.score(clip.embed_images(pictures.resized(clip.side)).numpy())

@@ -56,7 +56,7 @@ def test_the_funnel_adds_up(service, example_job, verdicts):
         assert stage.output == left
     assert left == report.kept == example_job.kept
     assert {model.name: len(model.revision) for model in report.models} == {
-        "timm/ViT-B-16-SigLIP": 40,
+        "timm/ViT-B-16-SigLIP2": 40,
         "HuggingFaceTB/SmolVLM-500M-Instruct": 40,
     }
     statuses = {check.name: check.status for check in report.checks}
@@ -83,12 +83,12 @@ def test_scoring_one_pair_gives_the_jobs_scores(service, example_job, verdicts):
 
 def test_scoring_gives_every_score_though_an_early_rule_fails(service):
     image = (EXAMPLES / "photos/images/cat.jpg").read_bytes()
-    score = service.http.post("/v1/score", files={"image": image}, data={"caption": "cat"}).json()
-    assert (score["stage"], score["reason"], score["synthetic_caption"]) == ("caption", "too_short", None)
-    assert score["clip_score"] > 0.04 and 0 < score["aesthetic_score"] < 10
+    score = service.http.post("/v1/score", files={"image": image}, data={"caption": "IMG_1.JPG"}).json()
+    assert (score["stage"], score["reason"], score["synthetic_caption"]) == ("caption", "file_name", None)
+    assert score["clip_score"] < 0.1 and 0 < score["aesthetic_score"] < 10 and score["kind"] == "photo"
     assert score["undecided"] == ["dedup", "recaption"]
 
-    body = {"image": base64.b64encode(image).decode(), "caption": "cat", "recaption": True}
+    body = {"image": base64.b64encode(image).decode(), "caption": "IMG_1.JPG", "recaption": True}
     score = service.http.post("/v1/score", json=body).json()
     assert score["kept"] and score["rescued"] and "cat" in score["text"]
 

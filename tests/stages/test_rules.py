@@ -38,6 +38,18 @@ def test_a_rescued_row_skips_language_and_clip_but_an_overlong_one_is_dropped():
     assert judgement.rescued.tolist() == [True, True, False, False, False, True, True]
 
 
+def test_a_mismatch_is_rescued_only_on_request():
+    columns = {"words": [5, 5], "clip_score": [-0.1, 0.2]}
+    assert reasons(judged(columns, {})) == ["mismatch", None]
+    judgement = judged(columns, {"clip": {"on_mismatch": "recaption"}})
+    assert (reasons(judgement), judgement.rescued.tolist()) == ([None, None], [True, False])
+
+
+def test_only_a_photo_or_an_image_of_unknown_kind_can_be_overexposed():
+    columns = {"kind": ["photo", "illustration", "screenshot", None], "overexposure": [0.9] * 4}
+    assert reasons(judged(columns)) == ["overexposed", None, None, "overexposed"]
+
+
 @pytest.mark.parametrize(
     "values",
     [

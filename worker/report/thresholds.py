@@ -38,7 +38,9 @@ SCORES = [
 
 def threshold(score: Score, report: Report, verdicts: pa.Table, sampler: Sampler) -> dict[str, Any] | None:
     stage = next((stage for stage in report.funnel if stage.stage == score.stage), None)
-    if not stage or not len(rows := _judged(score, verdicts)):
+    # A pair that is rescued from its caption passes the stage on either side of the threshold.
+    is_rescuing = score.stage == "clip" and report.recipe["clip"].get("on_mismatch") == "recaption"
+    if not stage or is_rescuing or not len(rows := _judged(score, verdicts)):
         return None
     values = verdicts[score.column].to_numpy()
     cutoff = report.cutoffs.get(score.stage, report.recipe[score.stage][score.option])
