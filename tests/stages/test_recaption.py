@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from pairsieve.kinds import KINDS
 from pairsieve.recipe import resolve
 from worker import stages
 from worker.judgement import Judgement
@@ -67,7 +68,7 @@ def test_a_phrase_that_lowers_the_clip_score_is_cut(judge):
         ("", {}, "wrote no caption"),
         ("A Pikachu sits on the grass.", {}, "nothing supports the name 'Pikachu'"),
         (NEW, {"kind": "screenshot"}, "screenshot (recaption.kinds)"),
-        (NEW, {"scores": {NEW: 0.05}}, "CLIP score 0.05 is under"),
+        (NEW, {"scores": {NEW: 0.07}}, "CLIP score 0.07 is under 0.09"),
         ("Click here to enlarge.", {}, "caption and language rules"),
     ],
 )
@@ -82,15 +83,19 @@ def test_a_caption_that_the_checks_refuse_is_not_an_empty_one(judge):
     assert judge("").new == ""
 
 
-@pytest.mark.parametrize("model", ["ViT-B-16-SigLIP2", "timm/ViT-B-16-SigLIP2"])
+@pytest.mark.parametrize("model", ["ViT-B-16-SigLIP", "timm/ViT-B-16-SigLIP"])
 def test_each_model_has_its_own_bar_under_any_of_its_names(judge, model):
     changes = {"clip": {"model": model}, "aesthetic": {"enabled": False}}
-    assert "under 0.09" in judge(NEW, changes, scores={NEW: 0.08}).detail
+    assert "under 0.06" in judge(NEW, changes, scores={NEW: 0.05}).detail
+
+
+def test_every_kind_of_image_can_be_allowed():
+    assert resolve({"recaption": {"kinds": list(KINDS)}}).recaption.kinds == list(KINDS)
 
 
 def test_the_checks_can_be_eased(judge):
     answer = 'A page titled "Results". It lists 3 schools.'
-    assert judge(answer, {"recaption": {"verify": False}}, kind="screenshot", scores={answer: 0.05}).text == answer
+    assert judge(answer, {"recaption": {"verify": False}}, kind="screenshot", scores={answer: 0.07}).text == answer
     assert judge(NEW, {"recaption": {"kinds": ["screenshot"]}}, kind="screenshot").text == NEW
     assert judge(NEW, {"recaption": {"min_score": 0.01}}, scores={NEW: 0.02}).text == NEW
 
@@ -99,6 +104,7 @@ def test_a_labelled_digit_keeps_the_number_of_its_label(judge):
     answer, label = "A black background with the number 9.", "a photo of the number nine"
     scores = {"A black background.": 0.05}
     assert judge(answer, {"preset": "mini-laion"}, label, 0.9, scores, kind="graphic").text == answer
+    assert judge("A white circle is drawn.", {"preset": "mini-laion"}, label, 0.9).text == label
 
 
 @pytest.mark.parametrize(

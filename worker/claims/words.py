@@ -24,7 +24,7 @@ INCOMPLETE = _words(
     "front top middle center centre side edge end bottom corner back shape form style variety bunch group pair "
     "couple set series collection piece picture image photo view part lot row pile stack number word words letter "
     "letters labeled labelled name title heading one character made shown seen known looking looks "
-    "facing out up close ready full"
+    "facing pointing out up close ready full"
 )
 NOUNS_IN_ING = _words(
     "building painting drawing ceiling clothing wedding evening morning lighting lightning railing setting writing "

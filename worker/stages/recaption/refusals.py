@@ -42,6 +42,10 @@ def refusals(judgement: Judgement) -> list[tuple[np.ndarray, Detail]]:
             lambda _: "The new caption repeats a name, quotation or number of the old one, which does not match.",
         ),
         (
+            bool(judgement.recipe.clip.candidates) & ~judgement.rescued & (sheet.numbers("synthetic_loses_names") > 0),
+            lambda _: "The new caption lacks the name or number in the pair's label.",
+        ),
+        (
             score < least,
             lambda row: f"The new caption's CLIP score {score[row]:.4g} is under {least:.4g}.{after_cut(row)}",
         ),
