@@ -1,0 +1,1 @@
+"""How right the verdicts are on pairs as their publishers made them. Run it with `python -m benchmarks.real`."""
