@@ -10,7 +10,7 @@ from pairsieve.weights import SIGLIP, SIGLIP2
 Kind = Literal["photo", "illustration", "graphic", "screenshot", "document"]
 
 # What a new caption must score. About nine in ten checked ones do (docs/recaption.md).
-NEW_CAPTION_SCORES = {SIGLIP: 0.06, SIGLIP2: 0.09}
+NEW_CAPTION_SCORES: dict[tuple[str, str | None], float] = {SIGLIP: 0.06, SIGLIP2: 0.09}
 
 
 class RecaptionOptions(StageOptions):
