@@ -9,18 +9,23 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike
 
+from pairsieve.sources.fetch import Ref
 from pairsieve.storage import Folder
 
 T = TypeVar("T")
+Files = Callable[[np.ndarray], Sequence[Ref | bytes]]
 _THREADS = 8
 _GROUPS_PER_READ = 16
 
 
 class Pool:
-    """`parts` are (folder, name, row count). A row's id is its place in all of them, and `ids` always ascend."""
+    """`parts` are (folder, name, row count). A row's id is its place in all of them, and `ids` always ascend.
 
-    def __init__(self, parts: Sequence[tuple[Folder, str, int] | pa.Table]) -> None:
-        self._parts = list(parts)
+    `files` gives the rows' image files. A collection keeps none, so a sum of pools has none.
+    """
+
+    def __init__(self, parts: Sequence[tuple[Folder, str, int] | pa.Table], files: Files | None = None) -> None:
+        self._parts, self.files = list(parts), files
         self._starts = np.cumsum([0, *(part[2] if isinstance(part, tuple) else len(part) for part in parts)])
 
     @classmethod

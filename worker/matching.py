@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,12 +16,13 @@ from pairsieve.recipe import Recipe
 from pairsieve.storage import Folder
 from worker import stages
 from worker.copies.choose import Choice, choose
+from worker.copies.matcher import rules_version
 from worker.copies.members import find_in, write_members
 from worker.copies.placeholders import placeholders
 from worker.copies.tools import Tools
 from worker.judgement import Judgement
 from worker.measuring import Work
-from worker.parts import fingerprints
+from worker.parts import fingerprints, refs
 from worker.stage import fingerprint_of
 from worker.task import Task
 
@@ -31,7 +33,7 @@ Held = Sequence[tuple[Collection, Member]]
 
 
 def tools_of(work: Work) -> Tools:
-    return Tools(lambda: work.models.device, work.cores.map, work.checkpoint)
+    return Tools(lambda: work.models.device, work.cores.map, work.checkpoint, work.recipe.clip.model)
 
 
 def held_against(data: Folder, recipe: Recipe, joining: JobSpec | None = None) -> Held:
@@ -59,7 +61,7 @@ class Matching:
     def __init__(self, task: Task, work: Work, judgement: Judgement) -> None:
         spec = task.spec
         self._task, self._work, self._judgement = task, work, judgement
-        self._pool = Pool(task.ledger.parts())
+        self._pool = Pool(task.ledger.parts(), partial(refs, task.ledger, judgement.sheet))
         self._held = list(held_against(task.data, spec.recipe, spec))
         self._collection = Collection(task.data, spec.collection) if spec.collection else None
         self.version = 0
@@ -70,7 +72,8 @@ class Matching:
             self.version, self._replaces = version.number, version.replaced_with(spec.replaces)
         measured = fingerprints(stages.measures(spec.recipe, stages.active(spec.recipe)))
         options = spec.recipe.dedup.model_dump(exclude={"against", "max_caption_repeats", "placeholder_captions"})
-        self._folder = task.ledger.files / f"matches/{fingerprint_of([options, measured.get('embedding')])}"
+        matched_by = [options, measured.get("embedding"), rules_version()]
+        self._folder = task.ledger.files / f"matches/{fingerprint_of(matched_by)}"
         self._known: pa.Table | None = None
         self.seconds = 0.0
 

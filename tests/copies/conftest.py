@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.copies.edits import opened
+from benchmarks.edits import opened
 from worker.copies.tools import Tools
 
 PHOTOS = Path(__file__).resolve().parents[2] / "examples" / "photos" / "images"

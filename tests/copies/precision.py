@@ -1,77 +1,66 @@
-"""Prints the precision tables of docs/dedup.md: python -m tests.copies.precision PHOTOS"""
+"""Prints the tables of docs/dedup.md, on the second half of each set: python -m tests.copies.precision PHOTOS SET..."""
 
 import argparse
-from itertools import combinations
+from collections import defaultdict
+from itertools import chain, islice
 from pathlib import Path
 from random import Random
 
 import numpy as np
 import torch
 
-from benchmarks.dedup_scale import embed
-from benchmarks.drawn import GRAPHICS, burst, meme, product_in_a_scene
+from benchmarks.edits import EDITS, opened
+from benchmarks.judge_examples import examples, halves, neighbours, pages
+from benchmarks.ledgers import leads, pool_of, row
 from pairsieve.recipe.dedup import DedupOptions
-from tests.copies.edits import EDITS, opened
-from tests.copies.ledgers import leads, pool_of, row
 from worker.copies.members import find_in
 from worker.copies.tools import Tools
-from worker.models.clip import Clip
 from worker.models.device import Device
 
-SAME_FRAME = ["shrunk", "webp", "tiny", "stretched", "mirrored"]
-NEW_FRAME = ["trimmed", "cropped", "framed", "letterboxed", "rotated"]
+
+def made_table(made, tools):
+    merged = defaultdict(list)
+    while batch := list(islice(made, 64)):
+        pairs = [list(map(row, one.files)) for one in batch]
+        answers = ~np.isnan([leads(pairs, tools, with_files) for with_files in (True, False)])
+        for one, answer in zip(batch, answers.T, strict=True):
+            merged["copies" if one.is_copy else "different", one.kind].append(answer)
+    print("| truth | kind | pairs | merged in a job | merged against a collection |")
+    for (truth, kind), answers in sorted(merged.items()):
+        print(f"| {truth} | {kind} | {len(answers)} | {' | '.join(map(str, np.sum(answers, 0)))} |", flush=True)
 
 
-def embedded(clip, files):
-    vectors = embed(clip, map(opened, files)).astype(np.float16)
-    return [row(file, embedding=vector.tobytes()) for file, vector in zip(files, vectors, strict=True)]
+def real_merges(fitted, unseen, tools):
+    """Nobody has labelled these pairs, so each merge is printed to be looked at."""
+    paths = [path for path, _ in fitted + unseen]
+    rows = [row(path.read_bytes()) for path in paths]
+    pairs = neighbours(rows, tools)
+    pairs = pairs[pairs.max(1) >= len(fitted)]
+    merged = pairs[~np.isnan(leads([(rows[first], rows[second]) for first, second in pairs], tools))]
+    print(f"Of {len(pairs)} real neighbours, {len(merged)} are merged:")
+    for first, second in merged:
+        print(paths[first], paths[second])
 
 
-def photo_table(files, tested, searched, tools, rng):
-    clip = Clip("ViT-B-16-SigLIP", "webli", tools.device())
-    originals = embedded(clip, files)
-    print(f"| edit | confirmed, of {tested} | found, of {searched} | found without embeddings | original preferred |")
+def search_table(photos, count, tools, rng):
+    files = [path.read_bytes() for path, _ in photos]
+    originals, ids = pool_of(list(map(row, files))), np.arange(count)
+    print(f"| edit | found among {len(files)} without embeddings, of {count} |")
     for name, edit in EDITS.items():
-        copies = [edit(opened(file), rng) for file in files[:tested]]
-        rows = embedded(clip, copies[:searched]) + [row(copy) for copy in copies[searched:]]
-        lead, found = leads(zip(originals, rows, strict=False), tools), []
-        for count, use in ((searched, True), (tested, False)):
-            ids = np.arange(count)
-            held = find_in(pool_of(rows), ids, None, pool_of(originals), DedupOptions(use_embeddings=use), tools)
-            assert ((held < 0) | (held == ids)).all(), "a false merge"
-            found.append(np.mean(held == ids))
-        shares = (np.mean(~np.isnan(lead)), *found, np.mean(lead > 0))
-        print(f"| {name} | " + " | ".join(f"{share:.3f}" for share in shares) + " |", flush=True)
-
-
-def lookalike_table(photos, tools, rng):
-    print("| family | different pairs merged | copies in the same frame | cropped, framed or rotated |")
-    for name, draw in GRAPHICS.items():
-        images = [draw(n) for n in range(14)]
-        rows = [row(image) for image in images]
-        different, cells = list(combinations(rows, 2)), []
-        for edits in (SAME_FRAME, NEW_FRAME):
-            copies = [(n, row(EDITS[edit](images[n], rng))) for n in range(4, 14) for edit in edits]
-            cells.append(matched([(rows[n], copy) for n, copy in copies], tools))
-            different += [(rows[n - 1], copy) for n, copy in copies]
-        cells.insert(0, matched(different, tools))
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
-    for draw in (product_in_a_scene, burst, meme):
-        pairs = [pair for photo in photos for pair in combinations([row(draw(photo, n)) for n in range(3)], 2)]
-        print(f"| {draw.__name__} | {matched(pairs, tools)} | | |", flush=True)
-
-
-def matched(pairs, tools):
-    lead = leads(pairs, tools)
-    return f"{np.sum(~np.isnan(lead))} of {len(lead)}"
+        copies = pool_of([row(edit(opened(file), rng)) for file in files[:count]])
+        held = find_in(copies, ids, None, originals, DedupOptions(use_embeddings=False), tools)
+        assert ((held < 0) | (held == ids)).all(), "a false merge"
+        print(f"| {name} | {np.sum(held == ids)} |", flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("photos", type=Path, help="a folder with images/")
-    parser.add_argument("--tested", type=int, default=150, help="photos that are copied, from the last name back")
-    parser.add_argument("--searched", type=int, default=30, help="those whose copies are also embedded")
-    args, device = parser.parse_args(), Device(cores=torch.get_num_threads())
-    files = [path.read_bytes() for path in sorted((args.photos / "images").iterdir(), reverse=True)]
-    lookalike_table([opened(file) for file in files[:50]], Tools(lambda: device), Random(1))
-    photo_table(files, args.tested, args.searched, Tools(lambda: device), Random(1))
+    parser.add_argument("photos", type=Path, help="camera shots: a folder with captions.jsonl or manifest.jsonl")
+    parser.add_argument("sets", type=Path, nargs="+", help="folders with a manifest.jsonl of any real pictures")
+    parser.add_argument("--searched", type=int, default=0, help="also search for each edit of so many photos")
+    args, device, rng = parser.parse_args(), Device(cores=torch.get_num_threads()), Random(2)
+    tools, photos, (fitted, pictures) = Tools(lambda: device), halves([args.photos])[1], halves(args.sets)
+    made_table(chain(examples(photos, pictures, 1, rng), pages(pictures, rng)), tools)
+    real_merges(fitted, pictures, tools)
+    if args.searched:
+        search_table(photos, args.searched, tools, rng)

@@ -7,11 +7,11 @@ import pytest
 from PIL import ImageFilter
 
 from benchmarks.drawn import numbered
+from benchmarks.edits import EDITS
+from benchmarks.ledgers import originals, pool_of, row
 from pairsieve.pool import Pool
 from pairsieve.recipe.dedup import DedupOptions
 from pairsieve.storage import Folder
-from tests.copies.edits import EDITS
-from tests.copies.ledgers import originals, pool_of, row
 from worker.copies.choose import choose
 from worker.copies.tools import Tools
 

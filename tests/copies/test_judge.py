@@ -7,14 +7,24 @@ import torch
 from PIL import Image
 
 from benchmarks.drawn import GRAPHICS, burst, meme, product_in_a_scene
+from benchmarks.edits import EDITS
 from benchmarks.junk import encode
-from tests.copies.edits import EDITS
-from tests.copies.ledgers import leads, row
+from benchmarks.ledgers import leads, row
 from worker.copies.judge import judge
 from worker.copies.locate import locate
+from worker.copies.network import shipped
+
+# These can be taken for a print, a caption or another colour, and then both pictures stay.
+DOUBTFUL = ["stamped", "banner", "retouched"]
 
 
-@pytest.mark.parametrize("edit", EDITS)
+@pytest.mark.parametrize("edit", DOUBTFUL)
+def test_most_photos_with_a_doubtful_edit_are_copies(edit, photos, tools):
+    pairs = [(row(photo), row(EDITS[edit](photo, Random(seed)))) for photo in photos for seed in range(2)]
+    assert np.mean(~np.isnan(leads(pairs, tools))) > 0.5
+
+
+@pytest.mark.parametrize("edit", [edit for edit in EDITS if edit not in DOUBTFUL])
 def test_an_edited_photo_is_a_copy(edit, photos, tools):
     pairs = [(row(photo), row(EDITS[edit](photo, Random(0)))) for photo in photos[:2]]
     assert not np.isnan(leads(pairs, tools)).any()
@@ -23,7 +33,7 @@ def test_an_edited_photo_is_a_copy(edit, photos, tools):
 @pytest.mark.parametrize("edit", ["cropped", "framed", "letterboxed", "signed", "grey", "rotated"])
 def test_the_original_is_the_better_copy_on_either_side(edit, photos, tools):
     original, copy = row(photos[1]), row(EDITS[edit](photos[1], Random(0)))
-    assert leads([(original, copy), (copy, original)], tools).tolist() == [1, -1]
+    assert np.sign(leads([(original, copy), (copy, original)], tools)).tolist() == [1, -1]
 
 
 @pytest.mark.parametrize("family", GRAPHICS)
@@ -62,5 +72,5 @@ def test_the_tensor_code_stays_on_its_device_and_never_reads_back():
     with torch.device("meta"):
         luma, chroma = torch.empty(2, 3, 160, 160), torch.empty(2, 3, 2, 40, 40)
         sketches, sizes, poses = torch.empty(2, 3, 32, 32), torch.empty(2, 3, 2), torch.empty(3, 3, 3)
-    assert judge(luma, chroma, sizes, poses).shape == (3,)
+    assert judge(luma, chroma, sizes, poses, shipped(luma.device)).same.shape == (3,)
     assert locate(sketches)[1].shape == (2, 3, 4, 3, 3)

@@ -4,11 +4,11 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from benchmarks.edits import EDITS
+from benchmarks.ledgers import pool_of, row
 from pairsieve.pool import Pool
 from pairsieve.recipe.dedup import DedupOptions
 from pairsieve.storage import Folder
-from tests.copies.edits import EDITS
-from tests.copies.ledgers import pool_of, row
 from worker.copies.members import find_in, write_members
 
 

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from benchmarks.drawn import numbered
 from benchmarks.junk import encode
-from tests.copies.ledgers import pool_of, row
+from benchmarks.ledgers import pool_of, row
 from worker.copies.placeholders import placeholders
 from worker.copies.unrelated import count_unrelated
 

@@ -8,8 +8,8 @@ from pairsieve.pool import Pool
 from pairsieve.recipe.dedup import DedupOptions
 from worker.copies.findings import Findings
 from worker.copies.graph import best_linked, loose_ends, owners, to_best_partners, within_groups
-from worker.copies.matcher import Matcher, matcher_for
-from worker.copies.pairs import codes, distinct, member_of
+from worker.copies.matcher import UNMARKED, Matcher, matcher_for
+from worker.copies.pairs import codes, distinct, first_alike, member_of
 from worker.copies.tools import Tools
 
 # A rank is lower for a better copy. Its bits, from the top: these three flags, the standing, the row's place.
@@ -26,6 +26,18 @@ class Clusters:
         self._pool, self._found, self._options, self._tools = pool, found, options, tools
 
     def search(self) -> None:
+        self._search()
+        self._release_templates()
+
+    def _release_templates(self) -> None:
+        """A picture that others mark in different ways is a template, and their marks are what they are about."""
+        found = self._found
+        (marks,) = np.nonzero(np.abs(found.leads) == UNMARKED)
+        bare, marked = np.where(found.leads[marks, None] > 0, found.pairs[marks], found.pairs[marks, ::-1]).T
+        differs = ~self.match(np.stack([marked, marked[first_alike(bare)]], 1))
+        found.leads[marks[np.isin(bare, bare[differs])]] = np.nan
+
+    def _search(self) -> None:
         """Match all images, then let those that may have been crowded look again among the ones that are left."""
         found, places = self._found, np.arange(len(self._found.ids))
         rank = np.where(found.image == places, self.rank(places), ABSENT)
@@ -57,7 +69,7 @@ class Clusters:
             rivals = present[found.pairs].all(1) & (np.diff(rank[found.pairs] & RESCUED)[:, 0] == 0)
             beaten = np.zeros(len(rank), bool)
             for side, lead in enumerate((-1, 1)):
-                beaten[found.pairs[rivals & (found.leads == lead), side]] = True
+                beaten[found.pairs[rivals & (np.sign(found.leads) == lead), side]] = True
             merit = rank | beaten * BEATEN
             owner = owners(merit, present, found.matches)
             if not len(pairs := self._next_pairs(merit, present, owner)):

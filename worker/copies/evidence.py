@@ -42,6 +42,18 @@ class Evidence:
     """The share, away from marks, whose level or colour differs."""
     repainted: Tensor
     """The same, beyond what a change of tone, tint or saturation explains."""
+    hue_shift: Tensor
+    """The change of colour in the 1% of cells where it is largest, unless one picture is grey."""
+    dyed: Tensor
+    """The same, beyond what a tint or a change of saturation explains."""
+    stained: Tensor
+    """The same for the level, beyond what a tone curve explains."""
+    relit: Tensor
+    """The mean change of level."""
+    paler: Tensor
+    """The mean strength of colour in the picture that has less."""
+    richer: Tensor
+    """The same in the other."""
 
 
 def weigh(overlay: Overlay) -> Evidence:
@@ -55,9 +67,9 @@ def weigh(overlay: Overlay) -> Evidence:
         return total(values * marks) / (total(values.abs() * marks) + 1e-3)
 
     shared, residual = overlay.shared, overlay.residual
-    outer = (overlay.luma[1] - blur(overlay.luma[1], 1.8)) * shared
-    error = (residual - blur(residual, 1.8)) * shared
-    inner_energy, outer_energy, error_energy = (cells(detail * detail) for detail in (outer - error, outer, error))
+    inner, outer = overlay.detail
+    error = outer - inner
+    inner_energy, outer_energy, error_energy = (cells(detail * detail) for detail in (inner, outer, error))
     energy, seen = inner_energy + outer_energy, cells(shared)
     marks = error_energy > 0.25 * (energy + 20)
     clear = ((seen > 0.9) & (functional.max_pool2d(marks.float(), 3, 1, 1) == 0)).float()
@@ -78,13 +90,18 @@ def weigh(overlay: Overlay) -> Evidence:
     leeway = 12 + 0.5 * strength.amax(0) * either_grey + 2.5 * error_energy.sqrt()
     stain = cells(residual).abs()
     grain = stain[:, ::2, ::2].flatten(1).median(1).values[:, None, None]
-    repainted = (stain > leeway) | (_unexplained_colour(overlay, clear) > 9 + 0.3 * edges + error_energy.sqrt())
+    dye = _unexplained_colour(overlay, clear)
+    repainted = (stain > leeway) | (dye > 9 + 0.3 * edges + error_energy.sqrt())
 
     axes = points(CELLS, marks.device)[:2].abs().view(2, CELLS, CELLS)
 
     def share(where: Tensor) -> Tensor:
         return total(where * seen) / (total(seen) + 1)
 
+    def worst(values: Tensor) -> Tensor:
+        return values.flatten(1).topk(CELLS**2 // 100).values.mean(1)
+
+    paler, richer = share(strength).aminmax(dim=0)
     return Evidence(
         smooth=share(torch.minimum(inner_energy, outer_energy) < 0.3),
         agreeing=share((energy > 2) & (error_energy < 0.15 * energy)),
@@ -100,6 +117,12 @@ def weigh(overlay: Overlay) -> Evidence:
         greyer=(coloured[0] - coloured[1]) * grey.any(0),
         shaded=share(((shade > 3.5 + 6 * grain + 0.5 * energy.sqrt()) | (hue > 6 + 0.2 * edges)) * clear),
         repainted=share(repainted * clear),
+        hue_shift=worst(hue / (1 + 0.05 * edges)),
+        dyed=worst(dye * seen / (1 + 0.05 * edges)),
+        stained=worst(stain * clear),
+        relit=share(shade),
+        paler=paler,
+        richer=richer,
     )
 
 

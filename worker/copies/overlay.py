@@ -22,8 +22,12 @@ class Overlay:
     """(2, n, 2, CELLS, CELLS)"""
     residual: Tensor
     """(n, side, side): outer minus inner luma, beyond what a tone curve and a blur explain."""
+    detail: Tensor
+    """(2, n, side, side): the fine detail of each picture, the inner's in the outer's tone."""
     shared: Tensor
     """(n, side, side): 1 where both pictures show content."""
+    margin: Tensor
+    """(n, side, side): 1 where both pictures reach but one has fill, in which a caption may stand."""
     surplus: Tensor
     """How much more content the outer picture shows than the inner, as a share of its area."""
     padding: Tensor
@@ -62,8 +66,11 @@ def lay_over(luma: Tensor, chroma: Tensor, poses: Tensor) -> Overlay:
     surplus = (outer_only.float() - inner_only.float()).mean((1, 2)) - beyond * ~filled[0]
     padding = (((fill[1] > 0) & ((reach > 1) | differs)).float() - (inner_fill & differs).float()).mean((1, 2))
     padding -= beyond * filled[0] * (padding < 0.003)
+    margin = ((reach < 1 - 3 / side) & (rim(side, luma.device) < 0.99)) * (1 - shared)
     residual = _residual(luma, shared)
-    return Overlay(poses, luma, chroma, residual, shared, surplus, padding, filled.any(0), background)
+    toned = torch.stack([luma[1] - residual, luma[1]])
+    detail = (toned - blur(toned, 1.8)) * shared
+    return Overlay(poses, luma, chroma, residual, detail, shared, margin, surplus, padding, filled.any(0), background)
 
 
 def area(poses: Tensor) -> Tensor:

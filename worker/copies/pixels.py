@@ -11,10 +11,12 @@ from torch import Tensor
 
 from pairsieve.pool import Pool
 from worker.copies.align import align, pixels_of
+from worker.copies.confirm import confirm
 from worker.copies.fingerprint import unpack
 from worker.copies.hashes import having_close_hashes
-from worker.copies.judge import judge
+from worker.copies.judge import Ruling, judge
 from worker.copies.neighbours import neighbours
+from worker.copies.network import shipped
 from worker.copies.pairs import distinct, rows_of
 from worker.copies.tools import Tools
 
@@ -50,7 +52,8 @@ class PixelMatcher:
             batches = zip(
                 torch.from_numpy(places).split(_PAIRS_PER_DECODE), poses[part].split(_PAIRS_PER_DECODE), strict=True
             )
-            leads[alike[part]] = np.concatenate([self._judge(table, some.numpy(), their) for some, their in batches])
+            ruling = _joined([self._judge(table, some.numpy(), their) for some, their in batches])
+            leads[alike[part]] = confirm(self._pool, pairs[alike[part]], ruling, self._use_embeddings, self._tools)
         return leads
 
     def _align(self, pairs: np.ndarray) -> tuple[np.ndarray, Tensor]:
@@ -64,7 +67,7 @@ class PixelMatcher:
         alike, poses = zip(*self._in_batches("aligning sketches", len(pairs), 128, 8192, work), strict=True)
         return torch.cat(alike).cpu().numpy(), torch.cat(poses)
 
-    def _judge(self, table: pa.Table, pairs: np.ndarray, poses: Tensor) -> np.ndarray:
+    def _judge(self, table: pa.Table, pairs: np.ndarray, poses: Tensor) -> Ruling:
         rows, places = rows_of(pairs)
         files = [table["thumbnail"][row].as_py() for row in rows]
         calls = [files[start : start + _THUMBNAILS_PER_CALL] for start in range(0, len(files), _THUMBNAILS_PER_CALL)]
@@ -74,10 +77,11 @@ class PixelMatcher:
         sizes = self._on_device(np.stack([table["width"].to_numpy()[rows], table["height"].to_numpy()[rows]], 1))
         sides = self._on_device(places.T)
 
-        def work(part: slice) -> Tensor:
-            return judge(luma[sides[:, part]], chroma[sides[:, part]], sizes[sides[:, part]], poses[part])
+        def work(part: slice) -> Ruling:
+            pair = sides[:, part]
+            return judge(luma[pair], chroma[pair], sizes[pair], poses[part], shipped(luma.device))
 
-        return torch.cat(self._in_batches("comparing thumbnails", len(pairs), 8, 1024, work)).cpu().numpy()
+        return _joined(self._in_batches("comparing thumbnails", len(pairs), 8, 1024, work))
 
     def _sketches(self, ids: np.ndarray) -> np.ndarray:
         return self._pool.matrix(ids, "sketch", np.uint8)
@@ -97,6 +101,10 @@ class PixelMatcher:
 
     def _on_device(self, values: np.ndarray) -> Tensor:
         return torch.from_numpy(np.ascontiguousarray(values)).to(self._tools.device().torch)
+
+
+def _joined(rulings: list[Ruling]) -> Ruling:
+    return Ruling(*(torch.cat(parts).cpu() for parts in zip(*rulings, strict=True)))
 
 
 def _outline(sketches: Tensor) -> Tensor:

@@ -16,3 +16,5 @@ class Tools:
     """Runs a module-level function on the worker's subprocesses, keeping the order."""
     checkpoint: Callable[[], None] = lambda: None
     """Called between batches; raises when the job is cancelled."""
+    clip_model: str = ""
+    """The name of the model that made the embeddings."""

@@ -25,6 +25,11 @@ def padded(image, rng):
     return ImageOps.pad(image, (max(image.size),) * 2, color=rng.choice(["white", "black", "grey"]))
 
 
+def as_downloaded(data):
+    """What img2dataset stores by default: 256 pixels, padded with white."""
+    return encode(ImageOps.pad(opened(data), (256, 256), Image.BOX, color="white"), quality=95)
+
+
 def tilted(image, rng):
     return image.rotate(rng.choice([-1, 1]) * rng.uniform(1, 6), Image.BICUBIC, expand=True, fillcolor="white")
 
@@ -53,11 +58,13 @@ def tiled(image, rng):
     return marked
 
 
-def outlined(image, rng):
-    marked, font = image.copy(), ImageFont.load_default(image.width // 12)
-    place = (image.width / 2, image.height * rng.uniform(0.1, 0.9))
-    ink = rng.choice(["white", "yellow", "red"])
-    ImageDraw.Draw(marked).text(place, "(c) Some Agency", ink, font, "mm", stroke_width=2, stroke_fill="black")
+def credited(image, rng):
+    """A site's name in solid white, anywhere."""
+    marked, font = image.copy(), ImageFont.load_default(image.width // rng.randint(11, 20))
+    place = (image.width * rng.uniform(0.02, 0.45), image.height * rng.uniform(0.03, 0.88))
+    ImageDraw.Draw(marked).text(
+        place, rng.choice(["pictures.example", "(c) Some Agency", "www.a.example"]), "white", font
+    )
     return marked
 
 
@@ -80,7 +87,7 @@ def chained(*names):
     return edit
 
 
-_STYLES = (square, deep_crop, padded, tilted, straightened, banner, tiled, outlined, retouched, sepia)
+_STYLES = (square, deep_crop, padded, tilted, straightened, banner, tiled, credited, retouched, sepia)
 EDITS = COPIES | {style.__name__: lambda image, rng, style=style: encode(style(image, rng)) for style in _STYLES}
 EDITS["tiny"] = lambda image, rng: encode(ImageOps.scale(image, 200 / min(image.size)), quality=35)
 EDITS |= {

@@ -5,10 +5,10 @@ import hashlib
 import numpy as np
 import pyarrow as pa
 
+from benchmarks.edits import opened
 from benchmarks.junk import encode
 from pairsieve.pool import Pool
 from pairsieve.recipe.dedup import DedupOptions
-from tests.copies.edits import opened
 from worker.copies.choose import choose
 from worker.copies.fingerprint import fingerprint, image_hash
 from worker.copies.pixels import PixelMatcher
@@ -20,11 +20,11 @@ def row(file, **columns):
     image = opened(data)
     measured = fingerprint(image) | {"width": image.width, "height": image.height, "file_bytes": len(data)}
     measured["hash"] = image_hash(measured["thumbnail"], "phash", 8)
-    return measured | {"sha256": hashlib.sha256(data).hexdigest()} | columns
+    return measured | {"sha256": hashlib.sha256(data).hexdigest(), "file": data} | columns
 
 
-def pool_of(rows):
-    return Pool.of(pa.Table.from_pylist(rows))
+def pool_of(rows, with_files=True):
+    return Pool([pa.Table.from_pylist(rows)], (lambda ids: [rows[n]["file"] for n in ids]) if with_files else None)
 
 
 def originals(rows, tools, rescued=(), captions=None, **options):
@@ -33,7 +33,7 @@ def originals(rows, tools, rescued=(), captions=None, **options):
     return choose(pool_of(rows), ids, np.isin(ids, rescued), captions, DedupOptions(**options), tools).original.tolist()
 
 
-def leads(pairs, tools):
-    """What the pixels say of each pair of rows."""
+def leads(pairs, tools, with_files=True):
+    """What the pixels say of each pair of rows. Without files, it is as if one were in a collection."""
     rows = [one for pair in pairs for one in pair]
-    return PixelMatcher(pool_of(rows), False, tools).compare(np.arange(len(rows)).reshape(-1, 2))
+    return PixelMatcher(pool_of(rows, with_files), False, tools).compare(np.arange(len(rows)).reshape(-1, 2))

@@ -1,0 +1,45 @@
+"""The last word on pairs whose thumbnails match: embeddings on those with a mark, image files on those with print."""
+
+import numpy as np
+import pyarrow as pa
+
+from pairsieve.pool import Pool
+from worker.copies.closer import Original, look_closer
+from worker.copies.judge import Ruling
+from worker.copies.matcher import UNMARKED
+from worker.copies.pairs import rows_of
+from worker.copies.semantic import SemanticMatcher
+from worker.copies.tools import Tools
+
+# A watermark leaves a picture's meaning as it was, and a print does not. 36 watermarked photos had cosines from 0.83
+# and 0.89 with their originals, and 16 pairs of real mock-ups up to 0.77. With any other model, pixels alone decide.
+_LEAST_COSINE_WHEN_MARKED = {"ViT-B-16-SigLIP": 0.79, "ViT-B-16-SigLIP2": 0.83}
+_FILE = pa.schema({"sha256": pa.string()} | dict.fromkeys(("file_bytes", "width", "height"), pa.int64()))
+_LOOKS_PER_CHECKPOINT = 128
+
+
+def confirm(pool: Pool, pairs: np.ndarray, ruling: Ruling, use_embeddings: bool, tools: Tools) -> np.ndarray:
+    """What `Matcher.compare` says of `pairs`, given the ruling on their thumbnails."""
+    same, lead, marked, must_look, may_look, poses = (values.numpy().copy() for values in ruling)
+    least = _LEAST_COSINE_WHEN_MARKED.get(tools.clip_model)
+    if use_embeddings and least and (asked := same & (marked != 0)).any():
+        same[asked] = ~np.isnan(SemanticMatcher(pool, least, tools).compare(pairs[asked]))
+    (asked,) = np.nonzero(same & (must_look | may_look))
+    for pair, answer in zip(asked, _look(pool, pairs[asked], poses[asked], tools), strict=True):
+        same[pair] = not must_look[pair] if answer is None else answer
+    return np.where(same, lead * np.where(marked == -lead, UNMARKED, 1), np.nan)
+
+
+def _look(pool: Pool, pairs: np.ndarray, poses: np.ndarray, tools: Tools) -> list[bool | None]:
+    """`look_closer` for each pair, or None where there are no files."""
+    if not pool.files or not len(pairs):
+        return [None] * len(pairs)
+    ids, places = rows_of(pairs)
+    measured = pool.read(ids, _FILE).to_pylist()
+    originals = [Original(file, **columns) for file, columns in zip(pool.files(ids), measured, strict=True)]
+    tasks = [(originals[first], originals[second], pose) for (first, second), pose in zip(places, poses, strict=True)]
+    answers: list[bool | None] = []
+    for start in range(0, len(tasks), _LOOKS_PER_CHECKPOINT):
+        tools.checkpoint()
+        answers += tools.map(look_closer, tasks[start : start + _LOOKS_PER_CHECKPOINT])
+    return answers
