@@ -54,7 +54,7 @@ def mini_laion(work, mnist):
     kept = Counter(verdict["digit"] for verdict in verdicts if verdict["kept"])
     wrong = sum(v["digit"] != verdicts[int(v["duplicate_of"])]["digit"] for v in verdicts if v["duplicate_of"])
     print(f"digits kept twice: {sum(count > 1 for count in kept.values())}; different digits merged: {wrong}")
-    print("dropped:", dict(Counter((v["kind"], v["stage"]) for v in verdicts if not v["kept"])))
+    print("dropped:", dict(Counter((v["input_kind"], v["stage"]) for v in verdicts if not v["kept"])))
     print(*(work / "mini-laion/out/captions.md").read_text().splitlines()[2:5], sep="\n")
 
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.real.figures import Figure, good_pairs, look_alikes
+from benchmarks.real.new_captions import new_captions
 from benchmarks.real.others import TOOLS
 from benchmarks.real.sets import HALVES, read_set
 
@@ -30,6 +31,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True, help="a new folder, or an interrupted run's")
     parser.add_argument("--half", choices=HALVES, default="both", help="of each manifest")
     parser.add_argument("--lookalikes", type=int, default=400, help="pairs to make from the images (default: 400)")
+    parser.add_argument("--captions", type=int, default=40, help="images of each set to caption anew (default: 40)")
     parser.add_argument("--set", action="append", default=[], metavar="STAGE.OPTION=VALUE")
     args = parser.parse_args()
     out, sets = args.out.resolve(), {}
@@ -41,6 +43,8 @@ def main() -> None:
     figures = list(good_pairs(sets, out, args.set))
     if args.lookalikes:
         figures += look_alikes(sets, args.lookalikes, out / "lookalikes", args.set)
+    if args.captions:
+        figures += new_captions(sets, args.captions, out / "captions", args.set)
     print(table(figures))
 
 

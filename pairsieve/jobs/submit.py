@@ -14,7 +14,7 @@ from pairsieve.jobs.spec import JobSpec, Parent
 from pairsieve.ledger import Ledger
 from pairsieve.logs import redact
 from pairsieve.recipe import Changes, Recipe, merge, resolve
-from pairsieve.recipe.models import CLIP_MODELS
+from pairsieve.recipe.models import CLIP_MODELS, REVISIONS
 from pairsieve.recipe.options import nearest
 from pairsieve.recipe.presets import PRESETS
 from pairsieve.recipe.text import MetadataOptions
@@ -113,7 +113,7 @@ class Intake:
                 if section == "clip":  # one open_clip name stands for many weights
                     weights = [*CLIP_MODELS, *((preset.clip.model, preset.clip.pretrained) for preset in presets)]
                     known = [model for model, tag in weights if tag == recipe.clip.pretrained]
-                self._check_model(name, f"recipe.{section}.{option}", known)
+                self._check_model(name, f"recipe.{section}.{option}", [*known, *REVISIONS])
 
     def _check_model(self, name: str, field: str, known: list[str]) -> None:
         if name not in [*known, *self.settings.allow_model]:

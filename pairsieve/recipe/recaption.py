@@ -9,8 +9,8 @@ from pairsieve.weights import SIGLIP, SIGLIP2
 
 Kind = Literal["photo", "illustration", "graphic", "screenshot", "document"]
 
-# What a new caption must score. About nine in ten checked ones do (docs/recaption.md).
-NEW_CAPTION_SCORES: dict[tuple[str, str | None], float] = {SIGLIP: 0.06, SIGLIP2: 0.09}
+# What a new caption must score. About nine in ten checked ones of photos do (docs/recaption.md).
+NEW_CAPTION_SCORES: dict[tuple[str, str | None], float] = {SIGLIP: 0.06, SIGLIP2: 0.1}
 
 
 class RecaptionOptions(StageOptions):

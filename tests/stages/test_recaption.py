@@ -62,13 +62,19 @@ def test_a_phrase_that_lowers_the_clip_score_is_cut(judge):
     assert judge(answer, {"caption": {"min_words": 9}}, scores=scores | {answer: 0.13}).text == answer
 
 
+def test_a_true_phrase_does_not_carry_a_false_one_before_it(judge):
+    answer = "An old man sits in a chair by a river."
+    scores = {"An old man sits.": 0.12, "An old man sits in a chair.": 0.1, answer: 0.16}
+    assert judge(answer, scores=scores).text == "An old man sits."
+
+
 @pytest.mark.parametrize(
     ("answer", "given", "why"),
     [
         ("", {}, "wrote no caption"),
         ("A Pikachu sits on the grass.", {}, "nothing supports the name 'Pikachu'"),
         (NEW, {"kind": "screenshot"}, "screenshot (recaption.kinds)"),
-        (NEW, {"scores": {NEW: 0.07}}, "CLIP score 0.07 is under 0.09"),
+        (NEW, {"scores": {NEW: 0.07}}, "CLIP score 0.07 is under 0.1"),
         ("Click here to enlarge.", {}, "caption and language rules"),
     ],
 )

@@ -24,6 +24,8 @@ COLUMNS = pa.schema(
 )
 # In words. CLIP may shorten a caption to "A red city bus", but not to "A bus".
 _SHORTEST_BEGINNING = 4
+# In cosine. On 107 new captions, a true verb ("are sitting") mostly cost less than this.
+_HARMLESS_FALL = 0.004
 
 
 def shortest_beginning(recipe: Recipe) -> int:
@@ -42,7 +44,8 @@ def check(batch: Batch) -> dict[str, list[Any]]:
     scores: list[float | None] = [None] * len(drafts)
     if recipe.clip.enabled:
         for row, own in _scores(batch, drafts).items():
-            captions[row], scores[row] = drafts[row].wordings[own.argmax()], float(own.max())
+            best = _best_wording(own)
+            captions[row], scores[row] = drafts[row].wordings[best], float(own[best])
     return {
         "synthetic_borrows": [caption in draft.borrowing for caption, draft in zip(captions, drafts, strict=True)],
         "synthetic_loses_names": [
@@ -53,6 +56,12 @@ def check(batch: Batch) -> dict[str, list[Any]]:
         "synthetic_caption": captions,
         "synthetic_clip_score": scores,
     }
+
+
+def _best_wording(scores: np.ndarray) -> int:
+    """The highest before the first phrase that lowers the score. A true phrase after a false one would hide it."""
+    holds = np.cumprod(np.diff(scores, prepend=-1) > -_HARMLESS_FALL)
+    return int(scores[: holds.sum()].argmax())
 
 
 def _scores(batch: Batch, drafts: list[Draft]) -> dict[int, np.ndarray]:
