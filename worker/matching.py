@@ -11,9 +11,11 @@ import pyarrow as pa
 
 from pairsieve.collections import Collection, Member
 from pairsieve.jobs.spec import JobSpec
+from pairsieve.kinds import find_kind_head
 from pairsieve.pool import Pool
 from pairsieve.recipe import Recipe
 from pairsieve.storage import Folder
+from pairsieve.weights import open_clip_name
 from worker import stages
 from worker.copies.choose import Choice, choose
 from worker.copies.matcher import rules_version
@@ -33,7 +35,8 @@ Held = Sequence[tuple[Collection, Member]]
 
 
 def tools_of(work: Work) -> Tools:
-    return Tools(lambda: work.models.device, work.cores.map, work.checkpoint, work.recipe.clip.model)
+    model = open_clip_name(work.recipe.clip.model, work.recipe.clip.pretrained)
+    return Tools(lambda: work.models.device, work.cores.map, work.checkpoint, model[0], find_kind_head(*model))
 
 
 def held_against(data: Folder, recipe: Recipe, joining: JobSpec | None = None) -> Held:

@@ -1,5 +1,6 @@
 """Print that is too small for a thumbnail is compared in the image files."""
 
+from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -11,6 +12,7 @@ from benchmarks.drawn import WORDS
 from benchmarks.edits import EDITS
 from benchmarks.junk import encode
 from benchmarks.ledgers import leads, originals, pool_of, row
+from pairsieve.kinds import KindHead
 from pairsieve.recipe.dedup import DedupOptions
 from pairsieve.storage import Folder
 from tests.harness import NO_MODELS, write_manifest
@@ -49,6 +51,15 @@ def test_a_page_whose_file_has_changed_or_gone_stays(file, tools):
 def test_a_collection_holds_a_page_only_as_the_same_bytes(tools):
     rows = [row(receipt(130)), row(receipt(170))]
     assert find_in(pool_of(rows), np.arange(2), None, pool_of(rows[:1]), DedupOptions(), tools).tolist() == [0, -1]
+
+
+@pytest.mark.parametrize(("kind", "found"), [("photo", 0), ("document", -1)])
+def test_a_collection_finds_a_resized_photo_that_looks_like_print(kind, found, tools):
+    head = KindHead(model="M", pretrained=None, credit="", kinds=[kind], biases=[0], weights=[[1, 0]])
+    embedding = np.array([1, 0], np.float16).tobytes()
+    held, new = (row(file, embedding=embedding) for file in (receipt(130), EDITS["shrunk"](receipt(130), Random(0))))
+    options = DedupOptions(use_embeddings=True)
+    assert find_in(pool_of([new]), np.arange(1), None, pool_of([held]), options, replace(tools, kinds=head)) == [found]
 
 
 def test_a_job_reads_its_files_again_and_ignores_matches_of_other_rules(service, tmp_path):

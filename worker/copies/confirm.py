@@ -24,10 +24,21 @@ def confirm(pool: Pool, pairs: np.ndarray, ruling: Ruling, use_embeddings: bool,
     least = _LEAST_COSINE_WHEN_MARKED.get(tools.clip_model)
     if use_embeddings and least and (asked := same & (marked != 0)).any():
         same[asked] = ~np.isnan(SemanticMatcher(pool, least, tools).compare(pairs[asked]))
+    if use_embeddings and not pool.files and (asked := same & must_look).any():
+        must_look[asked] = ~_are_photos(pool, pairs[asked], tools)
     (asked,) = np.nonzero(same & (must_look | may_look))
     for pair, answer in zip(asked, _look(pool, pairs[asked], poses[asked], tools), strict=True):
         same[pair] = not must_look[pair] if answer is None else answer
     return np.where(same, lead * np.where(marked == -lead, UNMARKED, 1), np.nan)
+
+
+def _are_photos(pool: Pool, pairs: np.ndarray, tools: Tools) -> np.ndarray:
+    """Wires and twigs pass for print. A photo that has them must still be found where there is no file to look at."""
+    if not tools.kinds:
+        return np.zeros(len(pairs), bool)
+    ids, places = rows_of(pairs)
+    kinds = np.array(tools.kinds.classify(pool.matrix(ids, "embedding", np.float16).astype(np.float32)))
+    return np.asarray((kinds[places] == "photo").all(1))
 
 
 def _look(pool: Pool, pairs: np.ndarray, poses: np.ndarray, tools: Tools) -> list[bool | None]:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from pairsieve.kinds import KindHead
+
 if TYPE_CHECKING:
     from worker.models.device import Device
 
@@ -17,4 +19,6 @@ class Tools:
     checkpoint: Callable[[], None] = lambda: None
     """Called between batches; raises when the job is cancelled."""
     clip_model: str = ""
-    """The name of the model that made the embeddings."""
+    """open_clip's name for the model that made the embeddings."""
+    kinds: KindHead | None = None
+    """That model's head, if it has one."""

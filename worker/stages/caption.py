@@ -30,7 +30,11 @@ def judge(judgement: Judgement) -> None:
     judgement.drop(
         "too_short",
         short & ~judgement.rescued,
-        lambda row: f"The caption has {words[row]:.0f} of the {options.min_words} words that it needs.",
+        lambda row: (
+            f"The caption has {words[row]:.0f} of the {options.min_words} words that it needs."
+            if words[row]
+            else "The caption has no word."
+        ),
     )
 
 
