@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairsieve.ledger import Ledger
+from pairsieve.verdict import VERDICT_SCHEMA, output_name
 
 
 def read_page(ledger: Ledger, filters: dict[str, str | bool | None], offset: int, limit: int) -> tuple[pa.Table, int]:
@@ -21,4 +22,8 @@ def read_page(ledger: Ledger, filters: dict[str, str | bool | None], offset: int
         pieces = [
             parquet.read_row_group(group).take(rows[groups == group] - starts[group]) for group in np.unique(groups)
         ]
-        return pa.concat_tables(pieces or [parquet.schema_arrow.empty_table()]), int(matches.sum())
+        page = pa.concat_tables(pieces or [parquet.schema_arrow.empty_table()])
+    # In an older job, an input's column may have a name that has since become one of ours.
+    own = page.column_names.index(VERDICT_SCHEMA.names[-1]) + 1
+    ours, given = page.column_names[:own], page.column_names[own:]
+    return page.rename_columns([*ours, *(output_name(name, given) for name in given)]), int(matches.sum())

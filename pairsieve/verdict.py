@@ -65,3 +65,12 @@ VERDICT_SCHEMA = pa.schema(
     (name, _ARROW_TYPES[getattr(field.annotation, "__args__", [field.annotation])[0]])
     for name, field in Verdict.model_fields.items()
 )
+
+
+def output_name(name: str, given: list[str]) -> str:
+    """An input column whose name is one of ours becomes `input_NAME`."""
+    if name in VERDICT_SCHEMA.names:
+        name = f"input_{name}"
+        while name in given:
+            name = f"input_{name}"
+    return name

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairsieve.rows import EXTRA
-from pairsieve.verdict import VERDICT_SCHEMA
+from pairsieve.verdict import VERDICT_SCHEMA, output_name
 from worker import stages
 from worker.export import sample_names
 from worker.judgement import Judgement
@@ -28,15 +28,6 @@ def build_verdicts(judgement: Judgement, winners: Winners) -> pa.Table:
     for name in given:
         table = table.append_column(output_name(name, given), sheet.column(EXTRA + name))
     return table
-
-
-def output_name(name: str, given: list[str]) -> str:
-    """An input column whose name is one of ours becomes `input_NAME`."""
-    if name in VERDICT_SCHEMA.names:
-        name = f"input_{name}"
-        while name in given:
-            name = f"input_{name}"
-    return name
 
 
 def decisions(judgement: Judgement, winners: Winners) -> dict[str, Any]:

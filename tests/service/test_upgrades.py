@@ -1,12 +1,17 @@
 """A run that another version of pairsieve began."""
 
 import json
-import shutil
+import tarfile
+from types import SimpleNamespace
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 
+from app.verdicts import read_page
+from pairsieve.ledger import Ledger
 from pairsieve.storage import Folder
 from tests.harness import NO_MODELS, flags, pairs, run, verdicts_in, write_manifest
+from worker.steps.decide import _outdated_chunks
 
 
 def test_an_interrupted_run_is_resumed_with_its_own_recipe_and_todays_measurements(tmp_path):
@@ -16,9 +21,8 @@ def test_an_interrupted_run_is_resumed_with_its_own_recipe_and_todays_measuremen
     command = ["curate", write_manifest(tmp_path, rows), "--out", out, *flags(NO_MODELS)]
     run(*command)
 
-    for name in ("report.json", "verdicts.parquet", "ledger/end.json", "ledger/decision.json"):
+    for name in ("report.json", "ledger/end.json"):  # it had decided, and written its shard
         (out / name).unlink()
-    shutil.rmtree(out / "shards")
     spec = json.loads((out / "ledger/job.json").read_text())
     spec["recipe"]["caption"]["min_words"] = 3
     (out / "ledger/job.json").write_text(json.dumps(spec))
@@ -29,6 +33,17 @@ def test_an_interrupted_run_is_resumed_with_its_own_recipe_and_todays_measuremen
     table = pq.read_table(ledger.locate(part)).replace_schema_metadata()
     ledger.remove(part)
     ledger.write_table(part, table, notes)
+    stored = Ledger(Folder(str(out)))
+    assert _outdated_chunks(SimpleNamespace(spec=stored.spec, ledger=stored)) == [0]
 
     run(*command)
     assert [verdict["reason"] for verdict in verdicts_in(out)] == [None, "file_name", "too_short"]
+    with tarfile.open(out / "shards/00000.tar") as shard:
+        assert {name.partition(".")[0] for name in shard.getnames()} == {"k0"}
+
+
+def test_an_inputs_kind_column_in_an_older_job_is_not_served_as_ours(tmp_path):
+    out = Folder(str(tmp_path))
+    out.write_table("verdicts.parquet", pa.table({"row": [0], "sample": ["a"], "kind": [3], "shop": ["b"]}))
+    page, _ = read_page(Ledger(out), {}, 0, 10)
+    assert page.to_pylist() == [{"row": 0, "sample": "a", "input_kind": 3, "shop": "b"}]

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pairsieve.ledger import Ledger, outputs
 from pairsieve.rows import ROW_SCHEMA
@@ -26,6 +27,8 @@ from worker.steps.report import Draft
 from worker.task import Outcome, Task
 from worker.verdicts import build_verdicts
 from worker.winners import choose_winners, uncaptioned
+
+_ROWS_PER_DIGEST = 65_536
 
 
 def decide(task: Task, runtime: Runtime, *_: str) -> Outcome:
@@ -113,9 +116,8 @@ def _ask_for_captions(task: Task, sheet: Sheet, rows: np.ndarray) -> Outcome:
 
 
 def _clear_other_decision(task: Task, verdicts: pa.Table) -> str:
-    """A collection that has changed can change the verdicts. Files written from the earlier ones must then go."""
-    deciding = verdicts.select(["stage", "duplicate_of", "duplicate_of_job"]).to_pydict() if _is_shared(task) else None
-    digest, files = fingerprint_of(deciding), task.ledger.files
+    """A changed collection or an upgrade can change the verdicts. Files written from the earlier ones must then go."""
+    digest, files = _digest(verdicts), task.ledger.files
     if files.has("decision.json") and files.read_json("decision.json")["digest"] != digest:
         task.checkpoint(now=True)
         for name in outputs(task.spec.recipe):
@@ -125,5 +127,10 @@ def _clear_other_decision(task: Task, verdicts: pa.Table) -> str:
     return digest
 
 
-def _is_shared(task: Task) -> bool:
-    return bool(task.spec.collection or task.spec.recipe.dedup.against)
+def _digest(verdicts: pa.Table) -> str:
+    digest = hashlib.sha256(" ".join(verdicts.column_names).encode())
+    deciding = verdicts.select(["reason", "duplicate_of", "duplicate_of_job", "text"])
+    for batch in deciding.to_batches(_ROWS_PER_DIGEST):
+        lines = pc.binary_join_element_wise(*batch.columns, "", "\0", null_handling="replace")
+        digest.update("".join(lines.to_pylist()).encode())
+    return digest.hexdigest()[:16]
