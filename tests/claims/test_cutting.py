@@ -104,3 +104,20 @@ def test_a_caption_can_end_only_where_it_reads_as_a_whole():
 )
 def test_a_draft_is_the_first_sentence_and_its_beginnings(answer, wordings):
     assert draft_all([answer], [""], 4)[0].wordings == wordings
+
+
+@pytest.mark.parametrize(
+    ("caption", "left"),
+    [
+        ("A Lego man stands on a table.", "A toy man stands on a table."),
+        ("A Guinea pig eats a carrot.", "A Guinea pig eats a carrot."),
+        ("A garden behind a two story house.", "A garden."),
+        ("A box with a half dozen eggs.", "A box."),
+    ],
+)
+def test_leaving_a_word_out_never_makes_another_thing(caption, left):
+    assert cut_back(caption) == left
+
+
+def test_a_caption_does_not_end_inside_a_number_or_an_abbreviation():
+    assert beginnings("A bottle of 1.5 litres by a U.S. flag.") == ["A bottle of 1.5 litres."]

@@ -32,7 +32,9 @@ def _left_out(caption: str, claim: Claim) -> str | None:
         return finished(before + after.lstrip())
     if _is_count(claim, before) and _GROUP_OF.search(before):
         return finished(before.removesuffix(" of ") + after)
-    is_modifier = not re.search(r"['’]s$|\d(?:st|nd|rd|th)$", claim.said)
+    if claim.said.lower() in words.TOY_BRANDS and phrase and _follows_determiner(before):
+        return finished(f"{before}toy{after}")
+    is_modifier = not _is_quantity(claim) and not re.search(r"['’]s$|\d(?:st|nd|rd|th)$", claim.said)
     if is_modifier and phrase and _is_singular_noun(phrase[0]) and _follows_determiner(before):
         article = "n " if re.match("[aeio]|u(?!ni|s|t)", phrase[0]) else " "
         return finished(re.sub(r"\b([Aa])n? $", rf"\1{article}", before) + after.lstrip())
@@ -43,9 +45,14 @@ def _left_out(caption: str, claim: Claim) -> str | None:
     return None
 
 
+def _is_quantity(claim: Claim) -> bool:
+    """What follows one can depend on it, as in "a two story house". Not so after "1967" or "two-story"."""
+    return claim.kind == "number" and not re.fullmatch(r"\d{4}s?|.*-[a-z]+", claim.said)
+
+
 def _is_count(claim: Claim, before: str) -> bool:
     is_small = claim.said.lower() in words.NUMBERS or claim.said in words.DIGITS.values()
-    return is_small and not re.search(r"\b(?:an?|number|about|over|than|least|or|to) $", before, re.I)
+    return is_small and not re.search(r"\b(?:an?|half|number|about|over|than|least|or|to) $", before, re.I)
 
 
 def _is_plural(word: str) -> bool:

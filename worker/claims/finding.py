@@ -12,6 +12,7 @@ _TOKEN = re.compile(r"(?:[A-Z]\.){2,}|[^\W_]+(?:[-'’.,:/&][^\W_]+)*")
 _CONTRACTION = re.compile(r"(?:n['’]t|['’]\w{1,2})$")
 _SENTENCE_START = re.compile(r"(?:^|(?<![A-Z])[.!?][\"”)]? )[\"“(]?$")
 _IN_QUOTES = re.compile(r"\"[^\"]*\"?|[“„«「][^”“»」]*[”“»」]?|(?<!\w)['‘](?! ?s\b).+?['’](?!\w)")
+_TERM = re.compile(rf"\b(?:{words.TERMS_WITH_A_NAME})s?\b", re.I)
 
 _FUNCTION_WORD = rf"(?:{'|'.join(sorted(words.FUNCTION_WORDS))})\b"
 _PLAIN_WORD = rf"(?!{_FUNCTION_WORD})[\w'’-]+"
@@ -60,7 +61,13 @@ def unsupported(caption: str, known: str = "", language: str = "en") -> list[Cla
         Claim(kind, found["said"].strip(), *found.span()) for kind, form in _FORMS for found in form.finditer(caption)
     ]
     support = _spelled_alike(known)
-    claims = [*quotations, *forms, *_single_words(caption, language)]
+    terms = [found.span() for found in _TERM.finditer(caption)]
+    singles = [
+        claim
+        for claim in _single_words(caption, language)
+        if not any(start <= claim.start and claim.end <= end for start, end in terms)
+    ]
+    claims = [*quotations, *forms, *singles]
     lacking = [claim for claim in claims if _spelled_alike(claim.said) not in support]
     return sorted(lacking, key=lambda claim: (claim.start, -claim.end))
 

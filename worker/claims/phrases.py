@@ -5,7 +5,8 @@ import re
 from worker.claims import words
 from worker.models.sentences import finished
 
-_TOKEN = re.compile(r"\"[^\"]*\"|“[^”]*”|[\w'’-]+|[^\w\s]")
+# A full stop inside a sentence belongs to its word: "1.5", "U.S.", "Dr.".
+_TOKEN = re.compile(r"\"[^\"]*\"|“[^”]*”|[\w'’-]+(?:[.,:]\w+)*(?:\.(?=[ ,]))?|[^\w\s]")
 _PUNCTUATION = frozenset(",;:(–—.!?")
 
 

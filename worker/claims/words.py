@@ -24,7 +24,7 @@ INCOMPLETE = _words(
     "front top middle center centre side edge end bottom corner back shape form style variety bunch group pair "
     "couple set series collection piece picture image photo view part lot row pile stack number word words letter "
     "letters labeled labelled name title heading one character made shown seen known looking looks "
-    "facing pointing out up close ready full"
+    "facing pointing out up close ready full not"
 )
 NOUNS_IN_ING = _words(
     "building painting drawing ceiling clothing wedding evening morning lighting lightning railing setting writing "
@@ -52,6 +52,12 @@ _MOSTLY_NAMES = _words(
     "intel jane japan jimmy john louis maria martin mecca mickey morocco napoleon oxford panama peter shanghai smith "
     "sonic superman tesla titanic tony victoria wales yahoo york"
 )
+# Without its first word, each would be another thing.
+TERMS_WITH_A_NAME = (
+    "teddy bear|guinea pig|ferris wheel|french (?:fries|toast|horn|press|doors?)|brussels sprout|venus fly ?trap|"
+    "german shepherd|komodo dragon|bunsen burner|swiss army knife|chinese lantern|christmas (?:tree|light|stocking)"
+)
+TOY_BRANDS = _words("lego duplo playmobil funko barbie")
 NAMES_OF_COMMON_WORDS = (
     "big ben|eiffel tower|golden gate|grand canyon|hello kitty|iron man|red bull|spider.man|star trek|"
     "star wars|statue of liberty|times square|united kingdom|united states|wonder woman"

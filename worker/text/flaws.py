@@ -17,8 +17,8 @@ _TOKEN = re.compile(r"[^\W_]+")
 _EXTENSION = re.compile(r"\.(?:jpe?g|jfif|png|gif|webp|avif|hei[cf]|bmp|tiff?|svg|psd|dng|cr[23]|nef|arw|mp4|pdf)\b")
 _ADDRESS = re.compile(r"(?:https?://|www\.|data:image/)\S*")
 _NUMBERED_BY_DEVICE = re.compile(rf"(?:{'|'.join(sorted(DEVICE_WORDS))}|screen shot)[ _-]*(?:image |from )?\d{{3}}")
-# Words joined as in a file's name or an address. "Stratford-upon-Avon" has too few joints.
-_SLUG = re.compile(r"\w_\w|(?:\w[-+]\w.*?){3}|\.(?:com|net|org)\b", re.ASCII)
+# Words joined as in a file's name or an address. "Jack-in-the-pulpit" has too few joints.
+_SLUG = re.compile(r"\w_\w|(?:\w[-+]\w.*?){4}|\.(?:com|net|org)\b")
 _SERIAL = re.compile(r"[a-z]\d|\d[a-z]|\d{6}")
 
 
@@ -40,7 +40,7 @@ def phrase_pattern(phrases: Sequence[str]) -> re.Pattern[str] | None:
 
 def _laziness(text: str) -> Flaw | None:
     has_extension = _EXTENSION.search(text)
-    if " " not in text and (has_extension or _SLUG.search(text)):
+    if " " not in text and (has_extension or (text.isascii() and _SLUG.search(text))):
         return "file_name"
     if text.strip(string.punctuation + " «»‹›") in CONTROLS:
         return "boilerplate"

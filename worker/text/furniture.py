@@ -50,9 +50,9 @@ CONTROLS = frozenset(
     for label in _words(
         """
         home menu search close back forward top up down left right share print email mail contact contact-us about
-        about-us login log-in sign-in sign-up register subscribe submit send save cart checkout buy shop sale play pause
-        link button arrow bullet blank pixel slide slider background hero like follow comment comments reply rss help
-        info go ok yes continue expand open select quick-view sold-out pin tweet youtube linkedin
+        about-us login log-in sign-in sign-up register subscribe submit send save checkout buy shop sale play pause
+        link blank pixel slider background hero like follow comment comments reply rss help
+        info go ok yes continue expand open select quick-view sold-out tweet youtube linkedin
         """
     )
 )
