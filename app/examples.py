@@ -63,7 +63,7 @@ _REPORT = {
     "checks": [
         {"name": "pairs_kept", "severity": "error", "status": "passed", "message": "855 of 1,000 pairs were kept."}
     ],
-    "cutoffs": {"clip": 0.04},
+    "cutoffs": {"clip": 0.055},
     "captions": {
         "mean_words": 11.3,
         "median_words": 10.0,

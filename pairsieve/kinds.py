@@ -3,14 +3,15 @@
 import hashlib
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from pairsieve.weights import weights_name
 
-KINDS = ("photo", "illustration", "graphic", "screenshot", "document")
+Kind = Literal["photo", "illustration", "graphic", "screenshot", "document"]
+KINDS: tuple[str, ...] = get_args(Kind)
 _SHIPPED = Path(__file__).with_name("head_files") / "kinds"
 
 

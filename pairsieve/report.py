@@ -101,7 +101,7 @@ class Report(_Part):
     captions: CaptionFigures
     dedup: DedupFigures | None
     unscored: dict[str, int]
-    """Rows with -1 or null in each column that `metadata` limits."""
+    """Rows with -1 or null in each column that `metadata` limits; as `clip_score`, those that `clip` cannot read."""
     composition: Composition | None
     revision: Revision | None
     shards: int

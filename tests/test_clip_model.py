@@ -51,9 +51,10 @@ def test_what_was_made_with_siglip_goes_on_with_it(tmp_path):
     }
     assert intake.recipe({}, collection="new").clip.model == SIGLIP2[0]
     assert intake.recipe({"clip": {"model": SIGLIP2[0]}}, parent=stored).clip.model == SIGLIP2[0]
-    assert intake.recipe(RUSSIAN_TOO, parent=stored).clip.model == SIGLIP2[0]
+    assert intake.recipe(RUSSIAN_TOO, collection="old", parent=stored).clip.model == SIGLIP[0]
 
 
-def test_a_mismatch_cannot_be_recaptioned_with_that_stage_off():
-    with pytest.raises(InvalidInput, match="recaption stage is off"):
-        resolve({"clip": {"on_mismatch": "recaption"}, "recaption": {"enabled": False}})
+@pytest.mark.parametrize("changes", [{"recaption": {"enabled": False}}, {"export": {"text": "original"}}])
+def test_a_mismatch_is_never_kept_with_its_wrong_caption(changes):
+    with pytest.raises(InvalidInput, match="would train on captions that do not match"):
+        resolve({"clip": {"on_mismatch": "recaption"}} | changes)

@@ -30,7 +30,8 @@ def good_pairs(sets: dict[str, list[Row]], out: Path, settings: Sequence[str]) -
     """
     rows = [row for rows in sets.values() for pair in zip(rows, _swapped(rows), strict=True) for row in pair]
     judged = curate(rows, out / "pairs", [*settings, "recaption.enabled=false", "dedup.enabled=false"])
-    final = run("revise", out / "pairs", out / "copies", ["dedup.enabled=true", "metadata.limits.swapped=1"])[::2]
+    true_pairs_only = ["dedup.enabled=true", "metadata.limits.swapped=1"]
+    final = run("revise", out / "pairs", rows, out / "copies", true_pairs_only)[::2]
     copies, damaged = other_verdicts(rows[::2], embeddings(out / "pairs", judged[::2]))
     _write_sheets(final, out)
 

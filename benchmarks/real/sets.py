@@ -44,15 +44,16 @@ def curate(rows: Sequence[Row], out: Path, settings: Sequence[str]) -> list[Row]
     out.parent.mkdir(parents=True, exist_ok=True)
     if not manifest.exists() or manifest.read_text() != text:
         manifest.write_text(text)
-    return run("curate", manifest, out, [*_ALWAYS, *settings])
+    return run("curate", manifest, rows, out, [*_ALWAYS, *settings])
 
 
-def run(command: str, source: Path, out: Path, settings: Sequence[str]) -> list[Row]:
+def run(command: str, source: Path, rows: Sequence[Row], out: Path, settings: Sequence[str]) -> list[Row]:
+    """A verdict names an image from its manifest's folder, so each gets its row's absolute path back."""
     program = Path(sys.executable).with_name("pairsieve")
     changes = [f"--set={setting}" for setting in settings]
     subprocess.run([program, command, source, "--out", out, *changes], check=True, stdout=sys.stderr)
-    verdicts: list[Row] = pq.read_table(out / "verdicts.parquet").to_pylist()
-    return verdicts
+    verdicts = pq.read_table(out / "verdicts.parquet").to_pylist()
+    return [verdict | {"image": row["image"]} for verdict, row in zip(verdicts, rows, strict=True)]
 
 
 def embeddings(out: Path, verdicts: Sequence[Row]) -> np.ndarray:

@@ -10,11 +10,11 @@ from pairsieve.weights import SIGLIP, SIGLIP2, reads_only_english, weights_name
 
 
 def inherited_model(recipe: Recipe, stored_with: Collection[str | None]) -> Changes:
-    """Jobs, collections and heads of SigLIP go on with it, unless the recipe names a model or needs another.
+    """Jobs, collections and heads of SigLIP go on with it, unless the recipe names a model.
 
     `stored_with` has the models of the job that is revised and of the collections that are used.
     """
-    if "model" in recipe.clip.model_fields_set or _judges_foreign_captions(recipe):
+    if "model" in recipe.clip.model_fields_set:
         return {}
     own_head = recipe.aesthetic.head if recipe.aesthetic.enabled and recipe.aesthetic.score == "head" else None
     in_use = [*stored_with, head_owner(own_head) if own_head else None]
@@ -23,14 +23,19 @@ def inherited_model(recipe: Recipe, stored_with: Collection[str | None]) -> Chan
 
 def check_clip(recipe: Recipe) -> None:
     clip = recipe.clip
-    if _judges_foreign_captions(recipe) and reads_only_english(clip.model):
+    if clip.enabled and recipe.allows_foreign_captions and reads_only_english(clip.model):
         raise InvalidInput(
             f"'{clip.model}' reads only English, and would drop true captions in the other languages that "
             f"language.allow lets in. Set clip.model={SIGLIP2[0]}, or allow only en, or turn clip off.",
             "recipe.clip.model",
         )
-    if clip.enabled and clip.on_mismatch == "recaption" and not recipe.recaption.enabled:
-        raise InvalidInput("No new caption is written while the recaption stage is off.", "recipe.clip.on_mismatch")
+    writes_new = recipe.recaption.enabled and recipe.export.text != "original"
+    if clip.enabled and clip.on_mismatch == "recaption" and not writes_new:
+        raise InvalidInput(
+            "This would train on captions that do not match. It needs the recaption stage on, and an export.text "
+            "other than original.",
+            "recipe.clip.on_mismatch",
+        )
 
 
 def threshold(recipe: Recipe) -> Changes:
@@ -46,9 +51,5 @@ def threshold(recipe: Recipe) -> Changes:
             "Set clip.min_score, or clip.keep_top to keep a fraction.",
             "recipe.clip.min_score",
         )
-    multilingual = known.multilingual_min_score if _judges_foreign_captions(recipe) else None
+    multilingual = known.multilingual_min_score if recipe.allows_foreign_captions else None
     return {"clip": {"min_score": known.min_score if multilingual is None else multilingual}}
-
-
-def _judges_foreign_captions(recipe: Recipe) -> bool:
-    return recipe.clip.enabled and recipe.language.enabled and set(recipe.language.allow) != {"en"}

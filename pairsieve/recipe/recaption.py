@@ -4,10 +4,9 @@ from typing import Literal
 
 from pydantic import Field
 
+from pairsieve.kinds import Kind
 from pairsieve.recipe.options import StageOptions
 from pairsieve.weights import SIGLIP, SIGLIP2
-
-Kind = Literal["photo", "illustration", "graphic", "screenshot", "document"]
 
 # What a new caption must score. About nine in ten checked ones of photos do (docs/recaption.md).
 NEW_CAPTION_SCORES: dict[tuple[str, str | None], float] = {SIGLIP: 0.06, SIGLIP2: 0.1}

@@ -34,6 +34,10 @@ class Recipe(Strict):
         return [name for name in STAGE_NAMES if getattr(self, name).enabled]
 
     @property
+    def allows_foreign_captions(self) -> bool:
+        return self.language.enabled and set(self.language.allow) != {"en"}
+
+    @property
     def scores_embeddings(self) -> bool:
         """Whether a stage judges by the image embedding, so that it costs the others nothing."""
         return self.clip.enabled or (self.aesthetic.enabled and self.aesthetic.score == "head")

@@ -26,8 +26,8 @@ def resolve(changes: Changes, in_collection: bool = False, stored_with: Collecti
     base = {"metadata": {"limits": MetadataOptions().limits}}
     recipe = _validate(merge(merge(base, PRESETS[preset].options), changes))
     recipe = _with(recipe, _switches(recipe))
-    recipe = _with(recipe, inherited_model(recipe, stored_with))
     check_clip(recipe)
+    recipe = _with(recipe, inherited_model(recipe, stored_with))
     if changes.get("export", {}).get("text") == "synthetic" and not recipe.recaption.enabled:
         raise InvalidInput("No new caption is written while the recaption stage is off.", "recipe.export.text")
     return _with(recipe, threshold(recipe) | _aesthetic(recipe) | _dedup(recipe, in_collection))

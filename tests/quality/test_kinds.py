@@ -38,10 +38,13 @@ def test_a_rare_kind_is_learnt_beside_a_common_one():
 def test_a_head_is_fitted_to_labelled_files(tmp_path, photos, clip, monkeypatch):
     monkeypatch.setattr(fit_kinds, "Clip", lambda *_: clip)
     awkward.chart(photos["cat"].open(), Random(0)).save(tmp_path / "chart.png")
-    rows = [{"image": str(photos["cat"].path), "kind": "photo"}, {"image": "chart.png", "kind": "graphic"}]
+    rows = [{"image": str(photos["cat"].path), "kind": "photo"}, {"image": "chart.png", "kind": "Graphic "}]
     labels, out = tmp_path / "labels.jsonl", tmp_path / "head.json"
     labels.write_text(json.dumps(rows[0]))
     with pytest.raises(InvalidInput, match="at least two of these kinds"):
+        fit_kinds.fit_kinds(labels, out, *SIGLIP2, credit="")
+    labels.write_text(json.dumps(rows[0] | {"kind": "foto"}))
+    with pytest.raises(InvalidInput, match="Did you mean 'photo'"):
         fit_kinds.fit_kinds(labels, out, *SIGLIP2, credit="")
 
     labels.write_text("\n".join(map(json.dumps, rows)))

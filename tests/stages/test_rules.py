@@ -45,6 +45,13 @@ def test_a_mismatch_is_rescued_only_on_request():
     assert (reasons(judgement), judgement.rescued.tolist()) == ([None, None], [True, False])
 
 
+def test_an_inherited_english_model_leaves_allowed_foreign_captions_unjudged():
+    recipe = resolve({"language": {"allow": ["en", "ru"]}}, stored_with=["ViT-B-16-SigLIP (webli)"])
+    judgement = Judgement(Sheet(pa.table({"language": ["en", "ru"], "clip_score": [-0.1, -0.1]})), recipe, True)
+    sift(judgement, stages.active(recipe))
+    assert (reasons(judgement), judgement.unscored) == (["mismatch", None], {"clip_score": 1})
+
+
 def test_only_a_photo_or_an_image_of_unknown_kind_can_be_overexposed():
     columns = {"kind": ["photo", "illustration", "screenshot", None], "overexposure": [0.9] * 4}
     assert reasons(judged(columns)) == ["overexposed", None, None, "overexposed"]

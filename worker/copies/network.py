@@ -10,7 +10,7 @@ from torch import Tensor
 from worker.copies.matcher import WEIGHTS
 from worker.copies.planes import finished
 
-# Between 0 and 1, where a quarter of the examples, held back from a fit, had 8 and 2 false merges in 1,128.
+# The odds from which a pair is merged. Of 1,128 different pairs held back from a fit, 0 merged 8 and 1 merged 2.
 _LEAST_ODDS = 0.5
 
 

@@ -13,6 +13,7 @@ from scipy.special import log_softmax
 from pairsieve.errors import InvalidInput, PairsieveError
 from pairsieve.kinds import KINDS, KindHead
 from pairsieve.recipe.image import ClipOptions
+from pairsieve.recipe.options import nearest
 from worker.models.clip import Clip
 from worker.models.device import Device
 from worker.quality.fit import embed_files
@@ -46,11 +47,20 @@ def fit_kind_head(embeddings: np.ndarray, labels: list[str], **description: Any)
     )
 
 
-def fit_kinds(labels: Path, out: Path, model: str, pretrained: str | None, credit: str) -> dict[str, int]:
-    """Write the head to `out`, and count the images of each kind."""
-    given = {image: kind for image, kind in read_labels(labels, ["kind"])[0] if kind in KINDS}
+def read_kinds(labels: Path) -> dict[Path, str]:
+    """Rows without a kind are not labelled yet, and are left out."""
+    cells = {image: str(cell or "").strip().lower() for image, cell in read_labels(labels, ["kind"])[0]}
+    given = {image: kind for image, kind in cells.items() if kind}
+    if unknown := sorted(set(given.values()) - set(KINDS)):
+        raise InvalidInput(f"{labels} has the kind '{unknown[0]}'. {nearest(unknown[0], KINDS)}", "labels")
     if len(set(given.values())) < 2:
         raise InvalidInput(f"{labels} needs images of at least two of these kinds: {', '.join(KINDS)}.", "labels")
+    return given
+
+
+def fit_kinds(labels: Path, out: Path, model: str, pretrained: str | None, credit: str) -> dict[str, int]:
+    """Write the head to `out`, and count the images of each kind."""
+    given = read_kinds(labels)
     embedded = embed_files(given, Clip(model, pretrained, Device()))
     kinds = [given[image] for image in embedded]
     head = fit_kind_head(np.stack(list(embedded.values())), kinds, model=model, pretrained=pretrained, credit=credit)

@@ -13,7 +13,7 @@ _SMALLEST = 64  # pixels; the margins of an icon or a digit are part of it
 
 
 def without_padding(pictures: Pictures, side: int) -> Pictures:
-    """Bars are found on the view of `side`. They are equally thick, so a white sky beside one stays.
+    """Bars are found on the view of `side`. Both sides lose only as much as the thinner, so a white sky is not cut off.
 
     A plain margin on all four sides is the picture's own ground, and stays too.
     """

@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from pairsieve.recipe import Recipe
+from pairsieve.weights import reads_only_english
 from worker.judgement import Judgement
 from worker.measuring import Batch, Work
 from worker.stage import Measure, Stage
@@ -44,7 +45,12 @@ def measures(recipe: Recipe) -> list[Measure]:
 
 
 def judge(judgement: Judgement) -> None:
-    options = judgement.recipe.clip
+    sheet, options = judgement.sheet, judgement.recipe.clip
+    # Only a model that was inherited from a stored job, collection or head can meet captions that it cannot read.
+    if judgement.recipe.allows_foreign_captions and reads_only_english(options.model):
+        foreign = judgement.reached["clip"] & sheet.present("language") & ~sheet.equals("language", "en")
+        judgement.unscored["clip_score"] = int(foreign.sum())
+        judgement.enter("clip", judgement.reached["clip"] & ~foreign)
     label = "The caption's probability" if options.candidates else "The CLIP score"
     rescues = options.on_mismatch == "recaption"
     judgement.cut("clip_score", "mismatch", label, options.min_score, options.keep_top, rescues=rescues)
