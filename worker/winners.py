@@ -26,7 +26,7 @@ def uncaptioned(judgement: Judgement, rows: np.ndarray) -> np.ndarray:
     if not rows.any():
         return np.flatnonzero(rows)
     lacks = [measure.lacks(judgement.sheet) for measure in recaption.measures(judgement.recipe)]
-    return np.flatnonzero(rows & np.any(lacks, axis=0))
+    return np.flatnonzero(rows & recaption.worth_writing(judgement) & np.any(lacks, axis=0))
 
 
 def choose_winners(judgement: Judgement, matching: Matching) -> Winners:
@@ -64,6 +64,7 @@ def choose_winners(judgement: Judgement, matching: Matching) -> Winners:
         if len(uncaptioned(judgement, winners.recaptioned)):
             return winners
         failed = winners.recaptioned & ruling.fails
+    winners.recaptioned &= recaption.worth_writing(judgement)
     _drop_copies(judgement, winners.original, exact)
     if judgement.recipe.recaption.enabled:
         judgement.enter("recaption", judgement.alive)

@@ -32,7 +32,7 @@ class RecaptionOptions(StageOptions):
     """The most new tokens in a caption."""
     verify: bool = True
     """Keep of an answer only what the original caption and the image support. Off, for a model that you trust."""
-    kinds: list[Kind] = Field(["photo", "illustration"])
+    kinds: list[Kind] = Field(["photo"])
     """The kinds of image whose new captions `verify` accepts."""
     min_score: float | None = Field(None, ge=-1, le=1)
     """A new caption's lowest CLIP score. Unset, it is the model's own bar, or the `clip` stage's cut if higher."""

@@ -2,13 +2,17 @@
 
 import base64
 import json
+from random import Random
 
 import pytest
 import webdataset
 
+from benchmarks.awkward import chart
+from benchmarks.junk import encode
 from tests.harness import EXAMPLES, OFF, flags, run, verdicts_in
 
 MANIFEST = EXAMPLES / "manifest.jsonl"
+CAT = {"image": EXAMPLES / "photos/images/cat.jpg", "caption": "A tabby cat"}
 SCORES = ["clip_score", "aesthetic_score"]
 
 
@@ -45,6 +49,13 @@ def test_lazy_captions_are_rescued_and_broken_text_is_repaired(verdicts):
         assert verdict["text"] == verdict["synthetic_caption"]
     (repaired,) = [verdict for verdict in verdicts if "Ã©" in (verdict["raw_caption"] or "")]
     assert repaired["caption"].startswith("A café’s espresso on a red saucer & a spoon")
+
+
+def test_an_uncaptioned_chart_is_dropped_without_loading_the_captioner(service):
+    job = service.curate([{"image": encode(chart(None, Random(0))), "caption": "IMG_1.JPG"}, CAT], {})
+    verdict = service.verdicts(job)[0]
+    assert (verdict["kind"], verdict["reason"], verdict["synthetic_caption"]) == ("graphic", "no_usable_caption", None)
+    assert [model.name for model in service.client.report(job).models] == ["timm/ViT-B-16-SigLIP2"]
 
 
 def test_the_funnel_adds_up(service, example_job, verdicts):

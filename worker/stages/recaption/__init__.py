@@ -3,8 +3,8 @@
 from worker.stage import Stage
 from worker.stages.recaption.checking import ANSWER
 from worker.stages.recaption.measuring import measures
-from worker.stages.recaption.ruling import judge, rule, training_text
+from worker.stages.recaption.ruling import judge, rule, training_text, worth_writing
 
 STAGE = Stage("recaption", judge, measures)
 
-__all__ = ["ANSWER", "STAGE", "measures", "rule", "training_text"]
+__all__ = ["ANSWER", "STAGE", "judge", "measures", "rule", "training_text", "worth_writing"]

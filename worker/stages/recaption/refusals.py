@@ -28,7 +28,7 @@ def refusals(judgement: Judgement) -> list[tuple[np.ndarray, Detail]]:
             lambda _: "The model wrote no caption: its answer was empty, a refusal or unfinished reasoning.",
         ),
         (
-            _is_unreadable(judgement),
+            is_unreadable(judgement),
             lambda row: (
                 f"The model is not trusted on this kind of image, {sheet.value('kind', row)} (recaption.kinds)."
             ),
@@ -61,7 +61,7 @@ def _is_mismatched(judgement: Judgement) -> np.ndarray:
     return judgement.rescued & judgement.reached.get("clip", False)
 
 
-def _is_unreadable(judgement: Judgement) -> np.ndarray:
+def is_unreadable(judgement: Judgement) -> np.ndarray:
     sheet, recipe = judgement.sheet, judgement.recipe
     # With `candidates` the images are of known classes, such as digits, and their labels vouch for what is read.
     if not recipe.recaption.verify or recipe.clip.candidates:

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from pairsieve.recipe import Recipe
 from worker.judgement import Judgement
-from worker.stages.recaption.refusals import refusals
+from worker.stages.recaption.refusals import is_unreadable, refusals
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,11 @@ def rule(judgement: Judgement) -> Ruling:
         disagrees = ~rescued & (sheet.numbers("agreement") < options.min_agreement)
     wanted = options.enabled & (weak | (options.mode == "all"))
     return Ruling(weak, wanted, usable, disagrees, fails=wanted & (disagrees | (rescued & ~usable)))
+
+
+def worth_writing(judgement: Judgement) -> np.ndarray:
+    """A caption that would be refused for its image's kind is of use only to `min_agreement`."""
+    return ~is_unreadable(judgement) | (judgement.recipe.recaption.min_agreement is not None)
 
 
 def judge(judgement: Judgement) -> None:
