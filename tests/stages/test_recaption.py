@@ -62,6 +62,14 @@ def test_a_phrase_that_lowers_the_clip_score_is_cut(judge):
     assert judge(answer, {"caption": {"min_words": 9}}, scores=scores | {answer: 0.13}).text == answer
 
 
+def test_a_long_answer_ends_early_whatever_it_scores(judge):
+    answer = "A street with a row of stores, including a gas station, a convenience store, and a restaurant."
+    assert (
+        judge(answer, scores={answer: 0.3, "A street with a row of stores.": 0.25}).text
+        == "A street with a row of stores."
+    )
+
+
 def test_a_true_phrase_does_not_carry_a_false_one_before_it(judge):
     answer = "An old man sits in a chair by a river."
     scores = {"An old man sits.": 0.12, "An old man sits in a chair.": 0.1, answer: 0.16}

@@ -12,6 +12,8 @@ from worker.text.words import count_words
 
 # "A black sock" is still a caption; "A poster" is not worth keeping.
 FEWEST_WORDS = 3
+# Longer answers run into lists of things that are not there. On 107 captions this limit cost none its place.
+_MOST_WORDS = 14
 _LIKELY_FOREIGN = 0.5
 
 
@@ -43,4 +45,5 @@ def _draft(answer: str, original: str, language: str, shortest: int) -> Draft:
         return Draft([], cut)
     shorter = [text for text in beginnings(caption) if count_words(text) >= shortest and language == "en"]
     wordings = [*shorter, caption]
+    wordings = [text for text in wordings if count_words(text) <= _MOST_WORDS] or wordings[:1]
     return Draft(wordings, cut, [text for text in wordings if unsupported(text, "", language)])

@@ -15,7 +15,7 @@ from worker.text.language import identify
 
 # Raise one when its algorithm changes, so that no stored result of the old one is reused.
 _ANSWER_VERSION = 2
-_CHECK_VERSION = 3
+_CHECK_VERSION = 4
 
 
 def _write(batch: Batch) -> dict[str, list[str]]:
