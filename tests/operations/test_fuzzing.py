@@ -79,5 +79,5 @@ def test_no_request_gets_a_5xx(cluster, manifest, mode):
         assert "failed 3 times" not in (other.error or "") or other.created_at < job.created_at
         if not other.finished:
             cluster.api.http.post(f"/v1/jobs/{other.id}/cancel")
-    assert {404, 422} <= set(statuses)
-    assert mode == GenerationMode.NEGATIVE or {200, 202} <= set(statuses)
+    # An invalid request is mostly refused before its job is looked for, so only valid ones are sure to meet a 404.
+    assert ({422} if mode == GenerationMode.NEGATIVE else {200, 202, 404, 422}) <= set(statuses)

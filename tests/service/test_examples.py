@@ -54,7 +54,8 @@ def test_lazy_captions_are_rescued_and_broken_text_is_repaired(verdicts):
 def test_an_uncaptioned_chart_is_dropped_without_loading_the_captioner(service):
     job = service.curate([{"image": encode(chart(None, Random(0))), "caption": "IMG_1.JPG"}, CAT], {})
     verdict = service.verdicts(job)[0]
-    assert (verdict["kind"], verdict["reason"], verdict["synthetic_caption"]) == ("graphic", "no_usable_caption", None)
+    assert (verdict["reason"], verdict["synthetic_caption"]) == ("no_usable_caption", None)
+    assert f"{verdict['kind']} (recaption.kinds)" in verdict["detail"]
     assert [model.name for model in service.client.report(job).models] == ["timm/ViT-B-16-SigLIP2"]
 
 

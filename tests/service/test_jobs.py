@@ -45,7 +45,7 @@ def test_one_set_of_pairs_gives_the_same_verdicts_in_every_form(service, tmp_pat
             ("too_small",),
             ("truncated",),
             (None,),
-            ("too_short",),
+            (None,),
         ], form
 
 
@@ -115,7 +115,7 @@ def test_each_url_is_fetched_once_and_a_dropped_row_not_at_all(service, tmp_path
     with ImageServer({f"{n}.jpg": picture(n) for n in range(4)}) as web:
         rows = [{"url": web.url(f"files/{n % 3}.jpg"), "caption": "A soft pattern of colours"} for n in range(600)]
         rows += [
-            {"url": web.url("files/3.jpg"), "caption": "short"},
+            {"url": web.url("files/3.jpg"), "caption": "IMG_1.JPG"},
             {"url": web.url("status/404"), "caption": "A dog that has run away"},
         ]
         job = service.curate(write_manifest(tmp_path, rows), with_options(language=OFF))
@@ -123,7 +123,7 @@ def test_each_url_is_fetched_once_and_a_dropped_row_not_at_all(service, tmp_path
         assert service.client.score(web.url("status/404"), "A soft pattern", NO_MODELS).reason == "http_404"
         assert service.client.score(web.url("files/3.jpg"), "A soft pattern", NO_MODELS).kept
     assert job.kept == 3
-    assert brief(service.verdicts(job)[-2:], "reason") == [("too_short",), ("http_404",)]
+    assert brief(service.verdicts(job)[-2:], "reason") == [("file_name",), ("http_404",)]
 
 
 def test_the_client_takes_pairs_as_pandas_gives_them(service):

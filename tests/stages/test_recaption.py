@@ -82,7 +82,7 @@ def test_a_true_phrase_does_not_carry_a_false_one_before_it(judge):
         ("", {}, "wrote no caption"),
         ("A Pikachu sits on the grass.", {}, "nothing supports the name 'Pikachu'"),
         (NEW, {"kind": "screenshot"}, "screenshot (recaption.kinds)"),
-        (NEW, {"scores": {NEW: 0.07}}, "CLIP score 0.07 is under 0.1"),
+        (NEW, {"scores": {NEW: 0.07}}, "CLIP score 0.07 is under 0.09"),
         ("Click here to enlarge.", {}, "caption and language rules"),
     ],
 )
