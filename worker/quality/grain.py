@@ -10,6 +10,8 @@ _SPAN = 1024
 # No two windows share a row or a column, so that together they cross as many lines of a grid as they can.
 _PLACES = np.array([[0, 3], [1, 6], [2, 1], [3, 4], [4, 7], [5, 2], [6, 5], [7, 0]])
 _PERIODS = slice(2 * _SPAN // 32, 2 * _SPAN * 10 // 41)  # from 32 pixels down to 4.1
+# What grain in colour adds to the noise. Coarse noise has 6 levels of it or more, and a city from above under 1.
+_COLOUR_GRAIN = 0.25
 _UNSEEN, _GLARING = 3, 12  # steps in grey levels; decoders differ by less than the first
 
 
@@ -20,8 +22,8 @@ def window_corners(sizes: np.ndarray) -> np.ndarray:
     return corners
 
 
-def measure(grey: Tensor, corners: np.ndarray) -> dict[str, Tensor]:
-    """`grey` is (n, 8, SIDE, SIDE): the windows at `corners`."""
+def measure(grey: Tensor, redness: Tensor, corners: np.ndarray) -> dict[str, Tensor]:
+    """`grey` and `redness` (red less green) are (n, 8, SIDE, SIDE): the windows at `corners`."""
     changes = torch.stack([grey.mT, grey], dim=1).diff()
     sizes = changes.abs()
     # A step has quiet on both sides and, unlike a thin line, ends at another level than it began.
@@ -31,8 +33,9 @@ def measure(grey: Tensor, corners: np.ndarray) -> dict[str, Tensor]:
     profiles = steps.clamp_(_UNSEEN, _GLARING).mean(3) - _UNSEEN
     stepping = profiles.mean((2, 3))
     changing = sizes.clamp_(_UNSEEN, _GLARING).mean((1, 2, 3, 4)) - (_UNSEEN - 0.03)
+    grain = _floor(grey, lag=2, cell=31) - _floor(functional.avg_pool2d(grey, 4), lag=1, cell=7)
     return {
-        "noise": _floor(grey, lag=2, cell=31) - _floor(functional.avg_pool2d(grey, 4), lag=1, cell=7),
+        "noise": grain + _COLOUR_GRAIN * _floor(redness, lag=2, cell=31),
         "grid": (_regular_part(profiles, corners) / (stepping[..., None] + 0.03)).amin(1).amax(1),
         "step_share": stepping.mean(1) / changing,
         "variation": variation,

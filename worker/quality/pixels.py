@@ -15,10 +15,10 @@ def pixel_statistics(pictures: Pictures) -> dict[str, np.ndarray]:
     pictures = without_padding(pictures, focus.SIDE)
     view = pictures.resized(focus.SIDE)
     corners = grain.window_corners(pictures.sizes)
-    grey_view, grey_windows = _grey(view), _grey(pictures.windows(corners, grain.SIDE))
+    grey_view, windows = _grey(view), pictures.windows(corners, grain.SIDE)
     measured = {
         **exposure.measure(view),
-        **grain.measure(grey_windows, corners),
+        **grain.measure(_grey(windows), windows[:, :, 0].float() - windows[:, :, 1], corners),
         "sharpness": focus.sharpness(grey_view),
         "contrast": grey_view.std((1, 2)),
     }

@@ -41,7 +41,7 @@ def _by_contrast(batch: Batch) -> dict[str, np.ndarray]:
 
 def measures(recipe: Recipe) -> list[Measure]:
     options = recipe.aesthetic
-    pixels = Measure("pixels", PIXEL_SCHEMA, {"version": 2}, _statistics, reads_pixels=True)
+    pixels = Measure("pixels", PIXEL_SCHEMA, {"version": 3}, _statistics, reads_pixels=True)
     if options.score == "contrast":
         return [
             pixels,
