@@ -35,7 +35,7 @@ def rule(judgement: Judgement) -> Ruling:
 
 def worth_writing(judgement: Judgement) -> np.ndarray:
     """A caption that would be refused for its image's kind is of use only to `min_agreement`."""
-    return ~is_unreadable(judgement) | (judgement.recipe.recaption.min_agreement is not None)
+    return np.asarray(~is_unreadable(judgement) | (judgement.recipe.recaption.min_agreement is not None))
 
 
 def judge(judgement: Judgement) -> None:
