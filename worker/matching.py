@@ -15,7 +15,6 @@ from pairsieve.kinds import find_kind_head
 from pairsieve.pool import Pool
 from pairsieve.recipe import Recipe
 from pairsieve.storage import Folder
-from pairsieve.weights import open_clip_name
 from worker import stages
 from worker.copies.choose import Choice, choose
 from worker.copies.matcher import rules_version
@@ -35,8 +34,9 @@ Held = Sequence[tuple[Collection, Member]]
 
 
 def tools_of(work: Work) -> Tools:
-    model = open_clip_name(work.recipe.clip.model, work.recipe.clip.pretrained)
-    return Tools(lambda: work.models.device, work.cores.map, work.checkpoint, model[0], find_kind_head(*model))
+    clip = work.recipe.clip
+    kinds = find_kind_head(clip.model, clip.pretrained)
+    return Tools(lambda: work.models.device, work.cores.map, work.checkpoint, clip.known, kinds)
 
 
 def held_against(data: Folder, recipe: Recipe, joining: JobSpec | None = None) -> Held:

@@ -48,7 +48,8 @@ class Intake:
         recipe = resolve(changes, in_collection=collection is not None)
         names = [*recipe.dedup.against, *([] if collection is None else [collection])]
         stored_with = [Collection(self.settings.data, name).latest().model for name in names]
-        if any(stored_with := [*stored_with, parent.clip.name if parent else None]):
+        stored_with += [parent.clip.name] if parent else []
+        if stored_with:  # only a resolved recipe says which collections are read
             recipe = resolve(changes, collection is not None, stored_with)
         if not self.trusted:
             self._check_models(recipe)

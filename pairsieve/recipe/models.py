@@ -12,15 +12,20 @@ class KnownClip:
     min_score: float
     weak_score: float
     multilingual_min_score: float | None = None  # in place of `min_score` where other languages are allowed
+    new_caption_score: float | None = None  # what a checked new caption must score
+    marked_copy_cosine: float | None = None  # between a picture and its copy with a mark; unset, pixels alone decide
 
 
 # 0.28 is LAION-5B's cut for English pairs. The hub's configuration sets QuickGELU under either name.
 _OPENAI_B32 = KnownClip(min_score=0.28, weak_score=0.29)
 
 CLIP_MODELS = {
-    # Set on pairs as their publishers made them (docs/accuracy.md). One in twenty true captions that pass is weak.
-    SIGLIP: KnownClip(min_score=0.02, weak_score=0.045),
-    SIGLIP2: KnownClip(min_score=0.055, weak_score=0.09, multilingual_min_score=0.05),
+    # The scores are set on pairs as their publishers made them (docs/accuracy.md). 36 watermarked photos had cosines
+    # from 0.83 (SigLIP) and 0.89 (SigLIP2) with their originals, and 16 pairs of real mock-ups up to 0.77.
+    SIGLIP: KnownClip(min_score=0.02, weak_score=0.045, new_caption_score=0.06, marked_copy_cosine=0.79),
+    SIGLIP2: KnownClip(
+        min_score=0.055, weak_score=0.09, multilingual_min_score=0.05, new_caption_score=0.09, marked_copy_cosine=0.83
+    ),
     ("ViT-B-32", "openai"): _OPENAI_B32,
     ("ViT-B-32-quickgelu", "openai"): _OPENAI_B32,
 }

@@ -6,10 +6,6 @@ from pydantic import Field
 
 from pairsieve.kinds import Kind
 from pairsieve.recipe.options import StageOptions
-from pairsieve.weights import SIGLIP, SIGLIP2
-
-# What a new caption must score. About nine in ten checked ones of photos do (docs/recaption.md).
-NEW_CAPTION_SCORES: dict[tuple[str, str | None], float] = {SIGLIP: 0.06, SIGLIP2: 0.09}
 
 
 class RecaptionOptions(StageOptions):

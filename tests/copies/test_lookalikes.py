@@ -12,6 +12,7 @@ from benchmarks.edits import EDITS, as_downloaded
 from benchmarks.junk import encode
 from benchmarks.ledgers import leads, originals, row
 from benchmarks.lookalikes import write_lookalikes
+from pairsieve.recipe.image import ClipOptions
 from tests.copies.conftest import PHOTOS
 from worker.copies.tools import Tools
 
@@ -86,7 +87,7 @@ def test_a_mark_that_changes_the_meaning_is_no_watermark(model, expected, photos
     near, far = (np.float16(values).tobytes() for values in ((1, 0), (0.6, 0.8)))
     rows = [row(photos[2], embedding=near), row(written(photos[2], "monday again"), embedding=far)]
     rows.append(row(EDITS["shrunk"](photos[2], Random(0)), embedding=far))
-    found = originals(rows, Tools(lambda: device, clip_model=model), use_embeddings=True)
+    found = originals(rows, Tools(lambda: device, clip=ClipOptions(model=model).known), use_embeddings=True)
     assert found == [-1, expected, 0]
 
 

@@ -11,9 +11,6 @@ from worker.copies.pairs import rows_of
 from worker.copies.semantic import SemanticMatcher
 from worker.copies.tools import Tools
 
-# A watermark leaves a picture's meaning as it was, and a print does not. 36 watermarked photos had cosines from 0.83
-# and 0.89 with their originals, and 16 pairs of real mock-ups up to 0.77. With any other model, pixels alone decide.
-_LEAST_COSINE_WHEN_MARKED = {"ViT-B-16-SigLIP": 0.79, "ViT-B-16-SigLIP2": 0.83}
 _FILE = pa.schema({"sha256": pa.string()} | dict.fromkeys(("file_bytes", "width", "height"), pa.int64()))
 _LOOKS_PER_CHECKPOINT = 128
 
@@ -21,7 +18,8 @@ _LOOKS_PER_CHECKPOINT = 128
 def confirm(pool: Pool, pairs: np.ndarray, ruling: Ruling, use_embeddings: bool, tools: Tools) -> np.ndarray:
     """What `Matcher.compare` says of `pairs`, given the ruling on their thumbnails."""
     same, lead, marked, must_look, may_look, poses = (values.numpy().copy() for values in ruling)
-    least = _LEAST_COSINE_WHEN_MARKED.get(tools.clip_model)
+    # A watermark leaves a picture's meaning as it was, and a print does not.
+    least = tools.clip.marked_copy_cosine if tools.clip else None
     if use_embeddings and least and (asked := same & (marked != 0)).any():
         same[asked] = ~np.isnan(SemanticMatcher(pool, least, tools).compare(pairs[asked]))
     if use_embeddings and not pool.files and (asked := same & must_look).any():

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from pairsieve.kinds import KindHead
+from pairsieve.recipe.models import KnownClip
 
 if TYPE_CHECKING:
     from worker.models.device import Device
@@ -18,7 +19,7 @@ class Tools:
     """Runs a module-level function on the worker's subprocesses, keeping the order."""
     checkpoint: Callable[[], None] = lambda: None
     """Called between batches; raises when the job is cancelled."""
-    clip_model: str = ""
-    """open_clip's name for the model that made the embeddings."""
+    clip: KnownClip | None = None
+    """What is known of the model that made the embeddings."""
     kinds: KindHead | None = None
     """That model's head, if it has one."""

@@ -3,8 +3,6 @@
 import numpy as np
 import pyarrow as pa
 
-from pairsieve.recipe.recaption import NEW_CAPTION_SCORES
-from pairsieve.weights import open_clip_name
 from worker.claims.drafts import FEWEST_WORDS
 from worker.judgement import Detail, Judgement
 from worker.measuring import sift
@@ -77,8 +75,8 @@ def _least_score(judgement: Judgement) -> float:
         return options.min_score
     if clip.candidates:  # the job's cut is then a probability
         return known.min_score if known else -np.inf
-    own = NEW_CAPTION_SCORES.get(open_clip_name(clip.model, clip.pretrained), -np.inf) if options.verify else -np.inf
-    return max(judgement.cutoffs.get("clip", -np.inf), own)
+    own = known.new_caption_score if known and options.verify else None
+    return max(judgement.cutoffs.get("clip", -np.inf), -np.inf if own is None else own)
 
 
 def _passes_text_rules(judgement: Judgement) -> np.ndarray:
