@@ -58,6 +58,8 @@ class Settings(BaseSettings):
     """Folders and bucket prefixes that requests may read."""
     allow_host: Names = Field(default_factory=list)
     """Private or loopback hosts that images and manifests may be fetched from."""
+    contact: str | None = Field(None, pattern=r"^[ -'*-~]{1,200}$")
+    """An email address or URL that goes into the user agent, so that sites can reach you."""
     allow_model: Names = Field(default_factory=list)
     """Models that requests may name, beside those of the presets."""
     endpoints: dict[str, EndpointSettings] = Field(default_factory=dict)
