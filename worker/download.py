@@ -17,9 +17,9 @@ from yarl import URL
 from pairsieve.addresses import guarded_session
 from pairsieve.errors import BadRow, Unavailable
 from pairsieve.recipe.image import LoadOptions
-from worker.download_failures import AGENT, MAX_REDIRECTS, RETRYABLE, Passing, check_response, explain
+from worker.download_failures import AGENT, MAX_REDIRECTS, RETRYABLE, TRANSIENT, Passing, check_response, explain
 
-__all__ = ["RETRYABLE", "Downloader"]
+__all__ = ["RETRYABLE", "TRANSIENT", "Downloader"]
 
 CONNECTIONS = 512
 CONNECTIONS_PER_HOST = 32

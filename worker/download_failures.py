@@ -22,6 +22,11 @@ RETRYABLE = frozenset(
     | {"bad_response", "too_many_redirects"}
     | {f"http_{status}" for status in range(100, 1000) if status != 410}
 )
+# Those of them that may pass within minutes.
+TRANSIENT = frozenset(
+    {"dns_error", "connection_failed", "connection_lost", "timeout"}
+    | {f"http_{status}" for status in (408, 429, *range(500, 600))}
+)
 
 _MACHINE_FAULTS = {errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS}
 _OPT_OUTS = {"noai", "noimageai", "noindex", "noimageindex"}
@@ -41,7 +46,7 @@ def check_response(response: aiohttp.ClientResponse, honour_opt_outs: bool) -> N
     status = response.status
     if not 200 <= status < 300:
         reason, detail = f"http_{status}", f"The server answered with HTTP status {status}."
-        if status in (408, 429) or status >= 500:
+        if reason in TRANSIENT:
             raise Passing(reason, detail, _seconds(response.headers.get("Retry-After", "")))
         raise BadRow(reason, detail)
     if honour_opt_outs:
