@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from pairsieve.recipe import Recipe
 from pairsieve.report import Check, FunnelStage
+from worker.report.screening import safety_screen
 
 # Old URL lists lose a third to a half of their images. Nine in ten points at the network or the paths.
 _LEAST_LOADED = 0.1
@@ -23,7 +24,7 @@ def run_checks(recipe: Recipe, funnel: list[FunnelStage], verdicts: pa.Table) ->
         ("images_load", "error", _images_load(funnel)),
         ("no_empty_captions", "error", _no_empty_captions(recipe, verdicts)),
         ("mean_alignment", "warning", _mean_alignment(recipe, verdicts)),
-        ("safety_screen", "warning", _safety_screen(recipe, funnel)),
+        ("safety_screen", "warning", safety_screen(recipe, funnel)),
     ]
     statuses: dict[bool | None, Literal["passed", "failed", "skipped"]] = {
         True: "passed",
@@ -76,13 +77,3 @@ def _mean_alignment(recipe: Recipe, verdicts: pa.Table) -> Result:
     if limit is None or mean is None:
         return None, "No old and new captions were compared (recaption.min_agreement)."
     return mean >= limit, f"Old and new captions agree by {mean:.3f} on average; the limit is {limit:g}."
-
-
-def _safety_screen(recipe: Recipe, funnel: list[FunnelStage]) -> Result:
-    for safety in (stage for stage in funnel if stage.stage == "safety"):
-        message = (
-            f"{recipe.safety.model} flagged {safety.dropped:,} of {safety.input:,} images as '{recipe.safety.label}'."
-        )
-        passed = 2 * safety.dropped <= safety.input or recipe.safety.keep_top is not None
-        return passed, message if passed else f"{message} That is most of them: check safety.label."
-    return None, "No model screened the images for unsafe content. Set safety.model to have one do so."
