@@ -7,9 +7,7 @@ from huggingface_hub import snapshot_download
 
 from pairsieve.errors import Unavailable
 from pairsieve.recipe.models import REVISIONS
-
-# Weights come as safetensors only: the other formats are pickles, which can run code.
-_FILES = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"]
+from worker.models.versions import MODEL_FILES
 
 
 @dataclass(frozen=True)
@@ -25,7 +23,7 @@ def find_model(name: str) -> ModelFiles:
         return ModelFiles(name, Path(name), None)
     repo, _, revision = name.partition("@")
     try:
-        folder = Path(snapshot_download(repo, revision=revision or REVISIONS.get(repo), allow_patterns=_FILES))
+        folder = Path(snapshot_download(repo, revision=revision or REVISIONS.get(repo), allow_patterns=MODEL_FILES))
     except (OSError, ValueError) as error:
         raise Unavailable(
             f"The model '{name}' is not a folder and could not be downloaded: {str(error).strip().splitlines()[0]}"

@@ -1,0 +1,32 @@
+"""Which weights a model's name stands for, told without loading them, torch or the network."""
+
+import hashlib
+import os
+from pathlib import Path
+
+from pairsieve.recipe.models import REVISIONS
+
+# All that is downloaded or read of a model. Weights come as safetensors only: pickles can run code.
+MODEL_FILES = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"]
+
+
+def model_version(name: str) -> str | None:
+    """A digest of a local folder's or file's names, sizes and times, or the revision that a hub name is pinned to.
+
+    `name` is as a recipe gives it, or `ClipOptions.name`. None for a hub name that nothing pins.
+    """
+    source = name.removeprefix("hf-hub:").removeprefix("local-dir:")
+    path = Path(source)
+    if os.path.isdir(source):  # noqa: PTH112  (Path raises for a name that is too long to be a file's)
+        return _digest([file for pattern in MODEL_FILES for file in path.glob(pattern) if file.is_file()])
+    if os.path.isfile(source):  # noqa: PTH113
+        return _digest([path])
+    repo, _, revision = source.partition("@")
+    if "/" not in repo:  # an open_clip name; timm publishes the weights of those that are pinned
+        repo = f"timm/{repo.removesuffix(' (webli)')}"
+    return revision or REVISIONS.get(repo)
+
+
+def _digest(files: list[Path]) -> str:
+    identity = sorted((file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files)
+    return hashlib.sha256(ascii(identity).encode()).hexdigest()[:16]
