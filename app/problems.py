@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from pairsieve.errors import PairsieveError, from_validation
+from pairsieve.jobs.redis_errors import explain
 from pairsieve.logs import redact
 
 log = logging.getLogger(__name__)
@@ -61,6 +62,8 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
 async def _answer(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         error = from_validation([{**first, "loc": first["loc"][1:]} for first in error.errors()])
+    elif isinstance(error, RedisError):
+        error = explain(error)
     match error:
         case PairsieveError():
             return problem(error.status, str(error), error.field)
@@ -70,8 +73,6 @@ async def _answer(request: Request, error: Exception) -> Response:
             return problem(error.status_code, f"{error.detail.rstrip('.')}.", headers=error.headers)
         case ClientDisconnect():
             return problem(400, "The request ended before its body did.")
-        case RedisError():
-            return problem(503, "Redis does not answer. Jobs go on when it is back.")
         case OSError():
             log.error("Storage failed.", exc_info=error)
             return problem(503, f"Storage failed: {error.strerror or type(error).__name__}.")
