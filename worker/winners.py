@@ -37,6 +37,7 @@ def choose_winners(judgement: Judgement, matching: Matching) -> Winners:
     """
     options, winners = judgement.recipe.dedup, Winners.none(len(judgement.sheet))
     compares_images = options.enabled and options.method != "none"
+    judgement.enter("dedup", judgement.alive)
     if compares_images:
         _drop_placeholders(judgement, matching)
         winners.held = matching.in_collections(np.flatnonzero(judgement.alive))
@@ -78,6 +79,7 @@ def drop_held(judgement: Judgement, winners: Winners) -> None:
         return f"The collection '{collection}' has this image already, as '{key}'."
 
     if winners.held:
+        judgement.enter("dedup", judgement.alive)
         judgement.drop("in_collection", np.isin(np.arange(len(judgement.sheet)), list(winners.held)), detail)
 
 
