@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from fsspec.core import url_to_fs
 
+from pairsieve.conditional_writes import put_new, require_conditional_writes
 from pairsieve.errors import Conflict
 
 FORMAT_VERSION = 1
@@ -105,9 +106,16 @@ class Folder:
         finally:
             draft.unlink(missing_ok=True)
 
+    def check(self) -> None:
+        """Refuse an object store in which the first writer would not win. Every write does this first."""
+        if not self.is_local:
+            spare = f"{_DRAFT}{uuid.uuid4().hex}"
+            require_conditional_writes(self._fs, self.locate(spare), lambda: self.has(spare))
+
     def _publish(self, draft: Path, name: str) -> None:
         if not self.is_local:
-            self._fs.put_file(str(draft), self.locate(name), mode="create")
+            self.check()
+            put_new(self._fs, draft, self.locate(name), lambda: self.has(name))
         elif not self._link(draft, name):
             if self.has(name):
                 raise FileExistsError(self.locate(name))
@@ -126,10 +134,14 @@ class Folder:
         return True
 
     def adopt(self, name: str, origin: "Folder") -> None:
-        """Take in another folder's file, sharing its disk space where possible. It outlives the original."""
+        """Take in another folder's file, sharing its disk space where possible. It outlives the original.
+
+        A file that has the name already stays.
+        """
         with suppress(FileExistsError):
             if not self.is_local and self._fs is origin._fs:
-                self._fs.cp_file(origin.locate(name), self.locate(name))
+                if not self.has(name):  # a copy inside a store takes no condition
+                    self._fs.cp_file(origin.locate(name), self.locate(name))
             elif not (self.is_local and origin.is_local and self._link(Path(origin.locate(name)), name)):
                 with origin.open(name) as source, self.create(name) as target:
                     shutil.copyfileobj(source, target, 1 << 22)

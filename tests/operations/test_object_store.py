@@ -1,51 +1,31 @@
 """An API and two workers that share only Redis and an S3 server."""
 
 import json
-import os
-import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from types import SimpleNamespace
 from unittest.mock import patch
 
-import httpx
 import pytest
 from s3fs import S3FileSystem
 
+from pairsieve.errors import Unavailable
 from pairsieve.storage import Folder
-from tests.harness import Process, Server, flags, free_port, picture, redis_server, run, start_worker, wait_for
+from tests.harness import Server, flags, picture, redis_server, run, start_worker, wait_for
 from tests.image_server import ImageServer
 from tests.operations.cluster import CHUNK, RECIPE, result
+from tests.operations.s3_servers import calls_changed, refusal, s3_server
 from tests.operations.traps import Traps
 
 DATA = "s3://pairs/data"
+IN_PARTS = 101 << 20
 HASHED = RECIPE | {"dedup": {"method": "hash", "use_embeddings": False}}
 
 
-@pytest.fixture(scope="module")
-def s3(tmp_path_factory):
-    port = free_port()
-    aws = {
-        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
-        "AWS_ACCESS_KEY_ID": "dummy",
-        "AWS_SECRET_ACCESS_KEY": "dummy",
-        "AWS_DEFAULT_REGION": "us-east-1",
-        "AWS_EC2_METADATA_DISABLED": "true",
-        "no_proxy": "*",
-    }
-
-    def answers():
-        with suppress(httpx.TransportError):
-            return httpx.get(aws["AWS_ENDPOINT_URL"]).is_success
-        return False
-
-    command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", port]
-    with patch.dict(os.environ, aws), Process(command, tmp_path_factory.mktemp("s3") / "log"):
-        wait_for(answers)
-        S3FileSystem.clear_instance_cache()
-        store = S3FileSystem(use_listings_cache=False)
-        store.mkdir("pairs")
+@pytest.fixture(scope="module", params=["moto", "minio"])
+def s3(request, tmp_path_factory):
+    with s3_server(request.param, tmp_path_factory.mktemp("s3")) as (store, _):
         yield store
-    S3FileSystem.clear_instance_cache()
 
 
 @pytest.fixture(scope="module")
@@ -117,13 +97,91 @@ def test_a_run_in_a_bucket_is_overwritten(s3, manifest):
     assert out.names("shards") == ["00000.parquet", "00000.tar"]
 
 
+def test_a_cancelled_job_is_resumed(site):
+    with ImageServer({f"{seed}": picture(seed) for seed in range(3)}) as web:
+        rows = [{"image": web.url(f"held/{seed}"), "caption": "A soft pattern of colours"} for seed in range(3)]
+        job = site.api.client.submit(rows, RECIPE | {"load": {"timeout": 600}})
+        wait_for(lambda: web.active == 3)
+        site.api.client.cancel(job)
+        web.release()
+        assert site.api.client.wait(site.api.client.resume(job)).kept == 3
+
+
 def test_the_first_writer_wins(s3):
-    folder = Folder("s3://pairs/race")
+    folder, other = Folder("s3://pairs/race"), Folder("s3://pairs/other")
     folder.write("name", b"first")
     folder.write("name", b"second")
     with pytest.raises(FileExistsError):
         folder.write("name", b"third", exclusive=True)
+    other.write("name", b"fourth")
+    folder.adopt("name", other)
     assert folder.read("name") == b"first"
+    assert s3.find("pairs/race") == ["pairs/race/name"]
+
+
+def test_of_writers_that_race_exactly_one_is_told_that_it_won(s3):
+    folder = Folder("s3://pairs/crowd")
+
+    def wins(number):
+        with suppress(FileExistsError):
+            folder.write("name", b"%d" % number, exclusive=True)
+            return True
+
+    with ThreadPoolExecutor(8) as pool:
+        winners = [number for number, won in enumerate(pool.map(wins, range(8))) if won]
+    assert winners == [int(folder.read("name"))]
+
+
+def test_an_upload_in_parts_loses_to_a_file_that_appears_meanwhile(s3):
+    folder, rival = Folder("s3://pairs/parts"), b"first"
+
+    def meddle(method, arguments):
+        put = "put_object", {"Bucket": "pairs", "Key": "parts/name", "Body": rival}
+        return put if method == "complete_multipart_upload" else None
+
+    with calls_changed(meddle), pytest.raises(FileExistsError), folder.create("name", exclusive=True) as file:
+        file.truncate(IN_PARTS)
+    assert folder.read("name") == rival
+    assert not s3.list_multipart_uploads("pairs")
+
+
+def test_a_server_that_heeds_the_condition_only_on_whole_files_keeps_the_first(s3):
+    folder = Folder("s3://pairs/whole")
+    folder.write("name", b"first")
+
+    def forget(method, arguments):
+        if method == "complete_multipart_upload":
+            del arguments["IfNoneMatch"]
+
+    with calls_changed(forget), folder.create("name") as file:
+        file.truncate(IN_PARTS)
+    assert folder.size("name") == len(b"first")
+
+
+def test_a_write_is_sent_again_after_a_conflict_with_one_that_never_landed(s3):
+    folder, conflicts = Folder("s3://pairs/conflict"), [refusal(409, "ConditionalRequestConflict")]
+
+    def conflict(method, arguments):
+        if method == "put_object" and arguments["Key"] == "conflict/name" and conflicts:
+            raise conflicts.pop()
+
+    with calls_changed(conflict):
+        folder.write("name", b"first", exclusive=True)
+    assert (folder.read("name"), conflicts) == (b"first", [])
+
+
+@pytest.mark.parametrize("fault", ["ignores", "does not implement"])
+def test_a_server_without_conditional_writes_is_refused(s3, fault):
+    bucket = fault.replace(" ", "-")
+    s3.mkdir(bucket)
+
+    def lack(method, arguments):
+        if arguments.pop("IfNoneMatch", None) and fault != "ignores":
+            raise refusal(501, "NotImplemented")
+
+    with calls_changed(lack), pytest.raises(Unavailable, match=f"{fault} conditional writes"):
+        Folder(f"s3://{bucket}/data").write("name", b"first")
+    assert not s3.find(bucket)
 
 
 def test_a_store_that_fails_is_not_taken_for_a_missing_file(s3):
