@@ -2,20 +2,18 @@
 
 import multiprocessing
 import os
-import pickle
 import signal
 import socket
-import struct
 import threading
 import traceback
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from itertools import accumulate, pairwise
 from multiprocessing import forkserver
 from multiprocessing.process import BaseProcess
 from typing import Any, ParamSpec, TypeVar
 
-import numpy as np
+from worker.pipes import receive, send
+from worker.room import Room, ask_through
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -47,12 +45,13 @@ class Cores:
         self._niceness = niceness
         self._idle: list[tuple[BaseProcess, socket.socket]] = []
         self._threads = ThreadPoolExecutor(count, "cores")
+        self._room = Room()
 
     def call(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         process, pipe = self._subprocess()
         try:
-            _send(pipe, (function, args, kwargs))
-            error, result = _receive(pipe)
+            send(pipe, (function, args, kwargs))
+            error, result = self._room.answer_until_done(pipe)
         except (EOFError, ConnectionError):
             process.join()
             raise Died(process.exitcode or 0) from None
@@ -86,17 +85,18 @@ class Cores:
 def _serve(pipe: socket.socket, niceness: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.nice(niceness)
+    ask_through(pipe)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     while True:
         try:
-            function, args, kwargs = _receive(pipe)
+            function, args, kwargs = receive(pipe)
         except EOFError:
             return
         try:
-            _send(pipe, (None, function(*args, **kwargs)))
+            send(pipe, (None, function(*args, **kwargs)))
         except Exception as error:
             error.add_note(traceback.format_exc())
-            _send(pipe, (error, None))
+            send(pipe, (error, None))
 
 
 def _exit_with_parent() -> None:
@@ -104,30 +104,3 @@ def _exit_with_parent() -> None:
     assert parent
     parent.join()
     os._exit(0)
-
-
-def _send(pipe: socket.socket, message: Any) -> None:
-    """Arrays go beside the pickle, uncopied. Only a worker and its own subprocesses hold these sockets."""
-    buffers: list[pickle.PickleBuffer] = []
-    parts = [memoryview(pickle.dumps(message, 5, buffer_callback=buffers.append)), *(b.raw() for b in buffers)]
-    pipe.sendall(struct.pack(f"{len(parts) + 1}Q", len(parts), *map(len, parts)))
-    for part in reversed(parts):
-        pipe.sendall(part)
-
-
-def _receive(pipe: socket.socket) -> Any:
-    sizes = _read(pipe, 8 * int(_read(pipe, 8).view(np.uint64)[0])).view(np.uint64)[::-1].tolist()
-    body = _read(pipe, sum(sizes)).data
-    head, *buffers = reversed([body[start:stop] for start, stop in pairwise(accumulate(sizes, initial=0))])
-    return pickle.loads(head, buffers=buffers)
-
-
-def _read(pipe: socket.socket, size: int) -> np.ndarray:
-    """In one system call where it can: `multiprocessing`'s own pipes fight for the GIL every 64 KB."""
-    data, done = np.empty(size, np.uint8), 0
-    while done < size:
-        received = pipe.recv_into(data[done:].data, size - done, socket.MSG_WAITALL)
-        if not received:
-            raise EOFError
-        done += received
-    return data

@@ -1,40 +1,21 @@
-"""An image file's bytes to upright RGB pixels, or to the reason why there are none."""
+"""An image file's bytes to upright sRGB pixels, or to the reason why there are none."""
 
 import io
 import math
-import re
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
-import pillow_heif
-from PIL import AvifImagePlugin, BmpImagePlugin, ExifTags, GifImagePlugin, Image, PngImagePlugin, WebPImagePlugin
+from PIL import ExifTags, Image
 from PIL.ImageFile import ImageFile
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.TiffImagePlugin import TiffImageFile
 
-from pairsieve.errors import BadRow
 from worker import jpeg
+from worker.opening import Opened, opened
+from worker.room import room_for
 
 WORKING_SIDE = 1024
 
-pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
-Image.MAX_IMAGE_PIXELS = None  # `max_pixels` takes its place
-warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")  # about metadata, one for each odd file
-
-# Pillow can open many more, and hands some of them to other programs.
-_READERS: list[type[ImageFile]] = [
-    JpegImageFile,
-    PngImagePlugin.PngImageFile,
-    WebPImagePlugin.WebPImageFile,
-    GifImagePlugin.GifImageFile,
-    AvifImagePlugin.AvifImageFile,
-    pillow_heif.HeifImageFile,
-    TiffImageFile,
-    BmpImagePlugin.BmpImageFile,
-]
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -53,89 +34,54 @@ class Header:
     height: int
     format: str
     copyable: bool
-    """An upright three-channel JPEG, which may go into a shard unchanged."""
+    """An upright three-channel JPEG in sRGB, which may go into a shard without being encoded again."""
     gpu_ready: bool
     """Copyable, at working size, and so plain that nvJPEG reads it as Pillow does."""
 
 
 def probe(data: bytes, max_pixels: int) -> Header:
     """What can be known without decoding. `decode` may still refuse the file."""
-    with _opened(data, max_pixels) as (image, scan):
-        orientation = _orientation(image)
-        width, height = image.size if orientation < 5 else image.size[::-1]
-        if not (isinstance(image, JpegImageFile) and image.mode == "RGB" and orientation == 1):
-            return Header(width, height, image.format or "", copyable=False, gpu_ready=False)
-        gpu_ready = max(width, height) <= WORKING_SIDE and jpeg.is_plain(image, data, scan)
+    with opened(data, max_pixels) as (file, _, scan, to_srgb):
+        width, height = upright_size(file)
+        if not (isinstance(file, JpegImageFile) and is_upright_rgb(file)) or to_srgb:
+            return Header(width, height, file.format or "", copyable=False, gpu_ready=False)
+        gpu_ready = max(width, height) <= WORKING_SIDE and jpeg.is_plain(file, data, scan)
         return Header(width, height, "JPEG", copyable=True, gpu_ready=gpu_ready)
 
 
 def decode(data: bytes, max_pixels: int, max_side: int | None = WORKING_SIDE) -> Image.Image:
     """The first frame, upright and on white, reduced by the smallest whole factor that fits it into `max_side`."""
-    with _opened(data, max_pixels) as (file, scan):
-        orientation = _orientation(file)
-        factor = math.ceil(max(file.size) / max_side) if max_side else 1
+    with opened(data, max_pixels) as source:
+        image = pixels(source, max_side)
+    image.info = {}
+    return image
+
+
+def pixels(source: Opened, max_side: int | None) -> Image.Image:
+    """As `decode`, of a file that is open."""
+    file, data, scan, to_srgb = source
+    orientation = _orientation(file)
+    factor = math.ceil(max(file.size) / max_side) if max_side else 1
+    # Only a JPEG of one scan is decoded at a smaller size without being held whole.
+    streams = isinstance(file, JpegImageFile) and jpeg.has_one_scan(file, data, scan)
+    scale = math.gcd(factor, 8)
+    with room_for(file.width * file.height // (scale**2 if streams else 1)):
         if isinstance(file, JpegImageFile):
-            factor //= _load_jpeg(file, data, scan, math.gcd(factor, 8))
-        image = _to_rgb(file)
+            factor //= _load_jpeg(file, data, scan, scale)
+        image = file if to_srgb and file.mode == "CMYK" else _to_rgb(file)
         if factor > 1:
             image = image.reduce(factor)
-        if orientation > 1:
-            image = image.transpose(_TURNS[orientation])
-        image.info = {}
-        return image
+        if to_srgb:  # after reducing, since it takes longer than decoding
+            image = to_srgb(image)
+        return image.transpose(_TURNS[orientation]) if orientation > 1 else image
 
 
-@contextmanager
-def _opened(data: bytes, max_pixels: int) -> Iterator[tuple[ImageFile, int]]:
-    """The image and the offset at which its header ends. What goes wrong inside the block is the file's fault."""
-    try:
-        stream = io.BytesIO(data)
-        image = _read_header(data, stream)
-        if image.width * image.height > max_pixels:
-            size = f"{image.width} x {image.height}"
-            raise BadRow("too_many_pixels", f"The image has {size} pixels; the limit is {max_pixels:,} in all.")
-        if isinstance(image, JpegImageFile) and not jpeg.has_end(data, stream.tell()):
-            raise EOFError
-        yield image, stream.tell()
-    except (BadRow, MemoryError):
-        raise
-    except Exception as error:  # Pillow's readers raise nearly every built-in type
-        raise _explain(data, error) from error
+def upright_size(file: ImageFile) -> tuple[int, int]:
+    return file.size if _orientation(file) < 5 else (file.height, file.width)
 
 
-def _read_header(data: bytes, stream: io.BytesIO) -> ImageFile:
-    """As `Image.open` does, but keeping the reader's own account of what is wrong."""
-    failure: Exception | None = None
-    for reader in _READERS:
-        _, accepts = Image.OPEN[reader.format or ""]
-        if accepts and accepts(data[:16]):
-            try:
-                stream.seek(0)
-                return reader(stream)
-            except SyntaxError as error:  # AVIF and HEIC share a signature, so the next may yet succeed
-                failure = error
-    if failure:
-        raise failure
-    if not data:
-        raise BadRow("empty", "The file has 0 bytes.")
-    if re.search(rb"<(!doctype html|html|head|body|title)\b", data[:1024], re.IGNORECASE):
-        raise BadRow("not_an_image", "The file is an HTML page, not an image.")
-    raise BadRow("not_an_image", "The file is not a JPEG, PNG, WebP, GIF, AVIF, HEIC, TIFF or BMP image.")
-
-
-def _explain(data: bytes, error: Exception) -> BadRow | MemoryError:
-    message = str(error).strip(". \n")
-    # libheif also calls it an allocation error when a damaged file asks for more than its limits allow.
-    if re.search("out of memory|memory allocation error(?!: security limit)", message, re.IGNORECASE):
-        return MemoryError(message)
-    if (
-        isinstance(error, EOFError)
-        or re.search("truncated|end of file", message, re.IGNORECASE)
-        or (data.startswith(jpeg.START) and jpeg.END not in data)
-        or (data.startswith(b"RIFF") and len(data) < 8 + int.from_bytes(data[4:8], "little"))
-    ):
-        return BadRow("truncated", f"The file ends after {len(data):,} bytes, before the image does.")
-    return BadRow("undecodable", f"The image cannot be decoded: {message}.")
+def is_upright_rgb(file: JpegImageFile) -> bool:
+    return file.mode == "RGB" and _orientation(file) == 1
 
 
 def _orientation(image: ImageFile) -> int:
@@ -168,8 +114,9 @@ def _to_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith(("I", "F")):
         image = _to_eight_bits(image)
     if not image.has_transparency_data:
-        return image if image.mode == "RGB" else image.convert("RGB")
-    image = image.convert("RGBA")
+        # WebP's reader cannot be used once its `info` is emptied, so it gets copied.
+        return image if image.mode == "RGB" and image.format != "WEBP" else image.convert("RGB")
+    image = image if image.mode == "RGBA" else image.convert("RGBA")
     white = Image.new("RGB", image.size, "white")
     white.paste(image, mask=image)
     return white
@@ -177,9 +124,11 @@ def _to_rgb(image: Image.Image) -> Image.Image:
 
 def _to_eight_bits(image: Image.Image) -> Image.Image:
     """Scale deep grey, which `convert` would clip to white. 32-bit files do not say what white is."""
-    values = np.nan_to_num(np.asarray(image, np.float32), posinf=0).clip(0)
+    values = np.array(image, np.float32)
+    np.nan_to_num(values, copy=False, posinf=0).clip(0, out=values)
     peak = float(values.max())
     white = 65535 if image.mode.startswith("I;16") else next(top for top in (1, 255, 65535, peak) if top >= peak)
     if "transparency" in image.info:
         values[values == image.info["transparency"]] = white
-    return Image.fromarray((values * (255 / white)).round().astype(np.uint8))
+    values *= 255 / white
+    return Image.fromarray(values.round(out=values).astype(np.uint8))

@@ -17,7 +17,9 @@ class ExportOptions(Strict):
     max_side: int | None = Field(None, ge=16)
     """Shrink images whose long side is over this."""
     quality: int = Field(95, ge=1, le=100)
-    """The JPEG quality of images that have to be encoded again. Upright RGB JPEGs are copied as they are."""
+    """The JPEG quality of images that have to be encoded again. An upright sRGB JPEG is not, unless it is shrunk."""
+    keep_metadata: bool = False
+    """Copy upright RGB JPEGs byte for byte, and leave an `exif` column whole: GPS positions and names included."""
     embeddings: bool = False
     """Also write the kept images' embeddings as .npy."""
     verdicts: list[Literal["jsonl", "csv"]] = Field(default_factory=list)

@@ -4,9 +4,14 @@ import io
 from typing import NamedTuple
 
 from PIL import Image
+from PIL.JpegImagePlugin import JpegImageFile
 
 from pairsieve.recipe.output import ExportOptions
-from worker.decoding import decode, probe
+from worker.decoding import is_upright_rgb, pixels, upright_size
+from worker.export.notice import notice_as_exif
+from worker.export.stripping import stripped, with_exif
+from worker.opening import opened
+from worker.room import room_for
 
 _JPEG_MAX_SIDE = 65_500
 
@@ -18,17 +23,28 @@ class Jpeg(NamedTuple):
 
 
 def to_jpeg(data: bytes, options: ExportOptions, max_pixels: int) -> Jpeg:
-    """The file itself if it is an upright RGB JPEG that needs no shrinking, else its pixels encoded again."""
-    header = probe(data, max_pixels)
+    """An upright sRGB JPEG that needs no shrinking only loses its metadata. Any other image is encoded again."""
     max_side = min(options.max_side or _JPEG_MAX_SIDE, _JPEG_MAX_SIDE)
-    scale = min(1, max_side / max(header.width, header.height))
-    if header.copyable and scale == 1:
-        return Jpeg(data, header.width, header.height)
-    # The decoder's quick reduction stops at twice the final size or more, which leaves Lanczos the visible part.
-    image = decode(data, max_pixels, 4 * max_side)
-    if scale < 1:
-        size = max(1, round(header.width * scale)), max(1, round(header.height * scale))
+    with opened(data, max_pixels) as (file, _, _, to_srgb):
+        width, height = upright_size(file)
+        if isinstance(file, JpegImageFile) and is_upright_rgb(file) and max(width, height) <= max_side:
+            bare = data if options.keep_metadata else None if to_srgb else stripped(data)
+            if bare:
+                return Jpeg(data if bare == data else with_exif(bare, notice_as_exif(file, data)), width, height)
+    scale = min(1, max_side / max(width, height))
+    size = max(1, round(width * scale)), max(1, round(height * scale))
+    with room_for(width * height):
+        return _encoded(data, size, max_side, options.quality, max_pixels)
+
+
+def _encoded(data: bytes, size: tuple[int, int], max_side: int, quality: int, max_pixels: int) -> Jpeg:
+    with opened(data, max_pixels) as source:
+        # The decoder's quick reduction stops at twice the final size or more, which leaves Lanczos the visible part.
+        image = pixels(source, 4 * max_side)
+        exif = notice_as_exif(source.file, data)
+    if image.size != size:
         image = image.resize(size, Image.Resampling.LANCZOS)
     encoded = io.BytesIO()
-    image.save(encoded, "JPEG", quality=options.quality)
-    return Jpeg(encoded.getvalue(), *image.size)
+    image.info = {}  # or the encoder copies the file's comment
+    image.save(encoded, "JPEG", quality=quality)
+    return Jpeg(with_exif(encoded.getvalue(), exif), *size)

@@ -12,6 +12,7 @@ from pairsieve import tars
 from pairsieve.recipe.output import ExportOptions
 from pairsieve.records import to_json
 from pairsieve.storage import Folder
+from worker.export.exif_column import with_notices_alone
 from worker.export.images import to_jpeg
 from worker.export.metadata import json_records, metadata, typed_first
 
@@ -29,7 +30,7 @@ def write_shard(
     embeddings: np.ndarray | None = None,
 ) -> None:
     """`samples` holds verdicts, and `images` and `embeddings` one entry for each of them, in the same order."""
-    table = metadata(samples)
+    table = metadata(samples if options.keep_metadata else with_notices_alone(samples))
     stem = f"{'shards' if options.format == 'webdataset' else 'embeddings'}/{index:05d}"
     if options.format == "webdataset":
         if index == 0 and (leading := typed_first(table.slice(0, _LOOK_AHEAD))):
