@@ -1,6 +1,5 @@
-"""Makes a CLIP model quick to load, and quick to run on a CPU."""
+"""Loads a CLIP model of either format, and makes it quick to run on a CPU."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +8,11 @@ from open_clip.transformer import ResidualAttentionBlock
 from timm.models.vision_transformer import Block
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.overrides import TorchFunctionMode
 
 from worker.models import int8
+from worker.models.open_clip_weights import load_open_clip
 
 _BLOCKS_OF_TRANSFORMERS = {"CLIPEncoderLayer", "SiglipEncoderLayer"}  # by name, since importing them takes seconds
-_RANDOM_FILLING = {"normal_", "uniform_", "kaiming_uniform_", "erfinv_", "mul_", "add_", "clamp_"}
 
 
 def load_towers(folder: Path) -> tuple[Any, dict[str, Any]]:
@@ -24,8 +22,7 @@ def load_towers(folder: Path) -> tuple[Any, dict[str, Any]]:
 
         towers = TransformersTowers(folder).eval()
         return towers, towers.preprocessing
-    with _StraightFromFile():
-        model = open_clip.create_model(f"local-dir:{folder}", require_pretrained=True).eval()
+    model = load_open_clip(folder)
     return model, open_clip.get_model_preprocess_cfg(model)
 
 
@@ -59,24 +56,6 @@ def quantize_towers(model: nn.Module) -> None:
         if type(block) is ResidualAttentionBlock and not hasattr(block, "ln_1_kv"):
             block.attn = _SelfAttention(block.attn)
     int8.quantize(nn.ModuleList(blocks))
-
-
-class _StraightFromFile(TorchFunctionMode):
-    """Saves seconds: parameters are not filled with random numbers first, and adopt the file's tensors uncopied.
-
-    The meta device would do as much, but would lose the buffers that a model computes, such as its causal mask.
-    """
-
-    def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        kwargs = kwargs or {}
-        target = args[0] if args else kwargs.get("tensor")
-        if isinstance(target, nn.Parameter):
-            if func.__name__ in _RANDOM_FILLING:
-                return target
-            if func is Tensor.copy_ and args[1].shape == target.shape:
-                target.data = args[1].to(target.dtype)
-                return target
-        return func(*args, **kwargs)
 
 
 class _SelfAttention(nn.Module):
