@@ -65,7 +65,7 @@ class Settings(BaseSettings):
     endpoints: dict[str, EndpointSettings] = Field(default_factory=dict)
     """OpenAI-compatible endpoints by name: `{"vllm": {"url": "http://vllm:8000/v1", "api_key": "..."}}`."""
     device: str = "auto"
-    """`cpu`, `cuda` or `cuda:1`. `auto` takes a GPU where there is one."""
+    """`cpu`, `cuda` or `cuda:1`. `auto` takes a GPU where there is one, and fails if torch cannot use it."""
     exact: bool = False
     """Use the plain path: Pillow decodes everything and models run in float32."""
     cores: int = Field(default_factory=_usable_cores, ge=1)

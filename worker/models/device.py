@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from pairsieve.errors import Unavailable
+from worker.models.gpu import choose_device
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -30,7 +31,7 @@ class Device:
     """Shares a GPU or the CPU's cores among threads, batch by batch. Urgent threads go first, the others in turn."""
 
     def __init__(self, name: str = "auto", exact: bool = False, cores: int | None = None) -> None:
-        self.torch = torch.device(("cuda" if torch.cuda.is_available() else "cpu") if name == "auto" else name)
+        self.torch = choose_device(name)
         self.is_gpu = self.torch.type == "cuda"
         self.exact = exact
         self.decodes_jpegs = self.is_gpu and not exact
