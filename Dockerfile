@@ -21,8 +21,10 @@ RUN pip install "/src[worker]" && pip uninstall --yes pairsieve
 COPY --from=wheel /dist /dist
 RUN pip install --no-deps /dist/*.whl
 COPY --chmod=755 deploy/worker_alive.py /usr/local/bin/
-# Weights and compiled kernels are cached under the home folder, so one volume keeps both.
-ENV HOME=/models
+# One volume keeps weights and compiled kernels. Left alone, Inductor puts its own and Triton's into /tmp.
+ENV HOME=/models TORCHINDUCTOR_CACHE_DIR=/models/.cache/inductor TRITON_CACHE_DIR=/models/.cache/triton
+# GKE mounts the driver's libraries and nvidia-smi here, and does not tell the loader.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64 PATH=$PATH:/usr/local/nvidia/bin
 USER 10001:10001
 CMD ["pairsieve", "worker"]
 

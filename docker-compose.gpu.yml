@@ -2,7 +2,7 @@
 services:
   worker:
     environment:
-      PAIRSIEVE_DEVICE: cuda # a GPU that cannot be used is then an error, not a slow job on the CPU
+      PAIRSIEVE_DEVICE: cuda # a GPU that is missing is then an error, not a slow job on the CPU
     deploy:
       resources:
         reservations:
