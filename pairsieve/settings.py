@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from pairsieve.errors import InvalidInput
@@ -30,9 +30,19 @@ def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-class EndpointSettings(BaseModel):
+class EndpointSettings(BaseModel, extra="forbid"):
     url: str
+    """The API's base, such as http://vllm:8000/v1."""
     api_key: SecretStr | None = None
+    extra_body: dict[str, Any] = Field(default_factory=dict)
+    """Fields to add to each request or to replace in it. `null` removes one."""
+
+    @field_validator("extra_body")
+    @classmethod
+    def _leave_the_question_alone(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        if fields.keys() & {"model", "messages"} or fields.get("stream"):
+            raise ValueError("The recipe sets model and messages, and answers are not streamed. Leave those out")
+        return fields
 
 
 class Settings(BaseSettings):
@@ -86,7 +96,7 @@ class Settings(BaseSettings):
         except ValidationError as error:
             first = error.errors()[0]
             name = "PAIRSIEVE_" + "__".join(map(str, first["loc"])).upper()
-            raise InvalidInput(f"{first['msg']}.", name) from None
+            raise InvalidInput(f"{first['msg'].removeprefix('Value error, ')}.", name) from None
         except SettingsError as error:
             raise InvalidInput(f"A PAIRSIEVE_* variable is not JSON: {error}.") from None
 

@@ -119,7 +119,7 @@ class Models:
             endpoint = self._shelf.settings.endpoints.get(options.endpoint or "")
             if not endpoint:
                 raise Unavailable(f"This worker has no endpoint '{options.endpoint}' in PAIRSIEVE_ENDPOINTS.")
-            return Endpoint(endpoint.url, endpoint.api_key.get_secret_value() if endpoint.api_key else None)
+            return Endpoint(endpoint)
 
         options = self._recipe.recaption
         if not options.endpoint:
