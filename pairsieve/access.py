@@ -14,6 +14,7 @@ WEB = ("http://", "https://")
 STORES = ("s3", "gs", "gcs", "az", "abfs", "hf")
 SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://")
 _BUCKET = re.compile(r"\w[\w.@-]{0,254}(/|\Z)", re.ASCII)
+_HOME = re.compile(r"hf://((datasets|spaces|models|buckets)/)?[^/]+/[^/@]+|[^/]+//[^/]+")
 
 
 class Access(BaseModel):
@@ -36,9 +37,37 @@ class Access(BaseModel):
             return place
         raise Forbidden(f"{uri[:200]} is outside the allowed paths. The operator can add one with --allow-path.")
 
+    def check_row(self, uri: str, manifest: str) -> str:
+        """As `check`, for a place that a row of `manifest` names.
+
+        A remote manifest may be a stranger's, so it does not get the use of this machine's files or credentials.
+        """
+        if not SCHEME.match(manifest) or self._is_upload(manifest):
+            return self.check(uri)
+        place = _resolve(uri, follow_links=False)
+        if not SCHEME.match(place):
+            raise Forbidden(f"{uri[:200]} is a local path, which a remote manifest may not name.")
+        if self.paths is None and not place.startswith(WEB) and _home(place) != _home(manifest):
+            raise Forbidden(
+                f"{uri[:200]} is not in the bucket or repository of the remote manifest that names it. "
+                "If you trust the manifest, allow that place with --allow-path."
+            )
+        return self.check(place)
+
+    def _is_upload(self, manifest: str) -> bool:
+        """A service may keep its data in a bucket. What a client sent it is no remote manifest for that."""
+        folder = manifest.rpartition("/")[0]
+        return folder.endswith("/ledger/upload") and folder in (self.paths or ())
+
     @cached_property
     def _roots(self) -> tuple[str, ...]:
         return tuple(_resolve(path, follow_links=True).rstrip("/") + "/" for path in self.paths or ())
+
+
+def _home(uri: str) -> str:
+    """The bucket, or the repository at any revision."""
+    match = _HOME.match(uri)
+    return match[0] if match else uri
 
 
 def _resolve(uri: str, follow_links: bool) -> str:

@@ -2,6 +2,7 @@ import pytest
 
 from pairsieve.access import Access
 from pairsieve.errors import Forbidden
+from pairsieve.sources.references import beside, reference
 from tests.sources.forms import as_csv, as_jsonl, write_folder, write_zip
 from tests.sources.reading import JPEG, opened, pairs
 
@@ -94,3 +95,43 @@ def test_a_link_in_a_folder_cannot_lead_outside(access, root):
 def test_metadata_in_an_archive_cannot_name_a_file_on_the_disk(root):
     listed = as_csv([{"file_name": str(root / "a.jpg"), "text": "one"}])
     assert pairs(write_zip(root / "t.zip", [("metadata.csv", listed)])) == [(None, "not_found", "one")]
+
+
+REMOTE = ["https://example.org/m.csv", "s3://bucket/public/m.csv", "gs://bucket/m.csv", "hf://datasets/team/a/m.csv"]
+
+
+@pytest.mark.parametrize("manifest", REMOTE)
+@pytest.mark.parametrize("cell", ["file://{}/a.jpg", " FILE://localhost{}/a.jpg", "{}/a.jpg", "file:{}/a.jpg", "~/a"])
+def test_a_remote_manifest_never_names_a_local_file(access, root, manifest, cell):
+    for rules in access, Access():
+        for value in cell.format(root), {"path": cell.format(root)}, cell.format(root).replace("/", "\\"):
+            row = reference(value, manifest, rules, 1_000)
+            assert row.problem == "path_not_allowed" or row.uri.startswith(manifest[:11])
+
+
+@pytest.mark.parametrize(
+    ("manifest", "cell", "is_read"),
+    [
+        ("https://example.org/m.csv", "s3://private/a.jpg", False),
+        ("https://example.org/m.csv", "hf://datasets/me/private/a.jpg", False),
+        ("s3://bucket/x/m.csv", "s3://bucket/y/a.jpg", True),
+        ("s3://bucket/x/m.csv", "../y/a.jpg", True),
+        ("s3://bucket/x/m.csv", "HTTPS://example.org/a.jpg", True),
+        ("s3://bucket/x/m.csv", "s3://bucket-private/a.jpg", False),
+        ("s3://bucket/x/m.csv", "../../private/a.jpg", False),
+        ("s3://bucket/x/m.csv", "gs://bucket/a.jpg", False),
+        ("hf://datasets/team/a@v2/m.csv", "hf://datasets/team/a/a.jpg", True),
+        ("hf://datasets/team/a/m.csv", "images/a.jpg", True),
+        ("hf://datasets/team/a/m.csv", "../private/a.jpg", False),
+        ("hf://datasets/team/a/m.csv", "s3://private/a.jpg", False),
+        ("hf://team/model/m.csv", "../private/a.jpg", False),
+        ("/data/m.csv", "s3://private/a.jpg", True),
+    ],
+)
+def test_a_remote_manifest_stays_in_its_own_store_unless_another_is_allowed(manifest, cell, is_read):
+    row = reference(cell, manifest, Access(), 1_000)
+    assert (row.uri is not None, row.problem) == (is_read, None if is_read else "path_not_allowed")
+    if not is_read:
+        assert "--allow-path" in row.problem_detail
+        allowed = Access(paths=[beside(manifest, cell).removesuffix("a.jpg")])
+        assert reference(cell, manifest, allowed, 1_000).uri.endswith("/a.jpg")

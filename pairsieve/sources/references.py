@@ -29,7 +29,7 @@ def reference(value: Any, manifest: str, access: Access, max_bytes: int) -> Row:
             if value[:5].lower() == "data:" or _BASE64.match(value) or len(value) > _LONGEST_PATH:
                 value = _decode(value)
             elif value:
-                return Row(access.check(beside(manifest, value)))
+                return Row(access.check_row(beside(manifest, value), manifest))
         if isinstance(value, bytes):
             if len(value) > max_bytes:
                 raise too_large(len(value), max_bytes)

@@ -4,6 +4,7 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.parse import unquote, urlsplit
 
 import fsspec
@@ -11,9 +12,14 @@ import pytest
 
 from pairsieve.access import Access
 from pairsieve.errors import Forbidden, InvalidInput, Unavailable
+from pairsieve.jobs.reading import UPLOAD, open_job_source
+from pairsieve.ledger import Ledger
+from pairsieve.limits import Limits
+from pairsieve.rows import Columns
 from pairsieve.sources.fetch import read_images
 from pairsieve.sources.listing import file_system
-from tests.sources.forms import write_forms
+from pairsieve.storage import Folder
+from tests.sources.forms import as_jsonl, write_forms
 from tests.sources.reading import PAIRS, opened, pairs, pick, rows
 
 SELF_CONTAINED = ["tar", "tar.gz", "scattered tar", "tar braces", "zip", "stored zip", "bytes.parquet", "base64.jsonl"]
@@ -139,3 +145,21 @@ def test_images_from_a_store_and_a_disk_keep_their_order(bucket, folder):
     names = [f"{bucket}/images/007.jpg", f"{bucket}/gone", f"{folder}/images/a.b.jpg", f"{bucket}/images/008.jpg"]
     found = read_images([(name, None, None) for name in names], max_bytes=1_000)
     assert [getattr(one, "reason", one) for one in found] == [PAIRS[0][1], "not_found", PAIRS[2][1], "file_too_large"]
+
+
+def test_a_remote_manifest_reads_no_local_file(server, bucket, folder):
+    photo = folder / "images/007.jpg"
+    listed = as_jsonl([{"file_name": cell, "text": "mine"} for cell in (photo.as_uri(), str(photo))])
+    (folder / "prying.jsonl").write_bytes(listed)
+    file_system(bucket).pipe({"scrape/prying/metadata.jsonl": listed, "scrape/prying/other.jpg": b"other"})
+    assert pick(f"{server}/whole/prying.jsonl", "uri") == [(None,), (f"{server}{photo}",)]
+    for source in "s3://scrape/prying", "s3://scrape/prying/metadata.jsonl":
+        assert pick(source, "uri", "problem")[:2] == [(None, "path_not_allowed")] * 2
+
+
+def test_an_upload_that_is_kept_in_a_bucket_may_name_allowed_files(bucket, folder):
+    photo, ledger = str(folder / "images/007.jpg"), Ledger(Folder("s3://scrape/jobs/1"))
+    file_system(bucket).pipe(ledger.files.locate(f"{UPLOAD}/pairs.jsonl"), as_jsonl([{"image": photo}]))
+    rules = {"access": Access(paths=[str(folder)]), "columns": Columns(), "limits": Limits()}
+    source = open_job_source(SimpleNamespace(uploaded=True, source="pairs.jsonl", **rules), ledger)
+    assert next(source.tables())["uri"].to_pylist() == [photo]
