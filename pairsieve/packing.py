@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from pairsieve.access import WEB, Access
 from pairsieve.errors import BadRow, InvalidInput
 from pairsieve.limits import MB, Limits
-from pairsieve.rows import EXTRA, ROW_SCHEMA, Columns, first_rows, named
+from pairsieve.rows import AS_WRITTEN, EXTRA, ROW_SCHEMA, Columns, first_rows, named
 from pairsieve.sources import open_source
 from pairsieve.sources.fetch import read_images
 from pairsieve.storage import Folder
@@ -85,4 +85,5 @@ def _read_part(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> pa.Table:
     is_web = pc.match_substring_regex(columns["uri"], "^https?://")
     no_place = pa.nulls(len(table), pa.int64())
     columns |= {"uri": pc.if_else(is_web, columns["uri"], None), "offset": no_place, "length": no_place}
+    columns |= {name: table[name].cast(pa.string()) for name in table.column_names if name.startswith(AS_WRITTEN)}
     return pa.table(columns | {name: table[name] for name in table.column_names if name.startswith(EXTRA)})

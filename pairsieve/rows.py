@@ -11,6 +11,9 @@ from pairsieve.recipe.options import Strict
 
 # The input's other columns ride along under this prefix, with their own types.
 EXTRA = "in:"
+# A table with semicolons may write a half as 0,5 and a thousand as 1.000. Typing such a column in one batch hides
+# what the others need to know, so its cells ride along under this prefix too, as text.
+AS_WRITTEN = "written:"
 
 ROW_SCHEMA = pa.schema(
     [

@@ -9,8 +9,6 @@ import pyarrow.compute as pc
 
 from pairsieve.rows import EXTRA
 
-_BLANKS = pa.array(["", "na", "n/a", "#n/a", "nan", "null", "none", "-"])
-
 
 class Sheet:
     """A column that is not there reads as null, which means "not measured"."""
@@ -56,21 +54,6 @@ class Sheet:
         """The input's column of that name, in any case."""
         same = [column for column in self.extras() if column.lower() == (EXTRA + name).lower()]
         return EXTRA + name if EXTRA + name in same else next(iter(same), None)
-
-    def extra_numbers(self, name: str) -> tuple[np.ndarray, np.ndarray]:
-        """An input column as floats, and where it holds something that is neither a number nor a blank."""
-        column = self.column(self.extra(name) or "", pa.float64())
-        if pa.types.is_nested(column.type) or pa.types.is_binary(column.type) or pa.types.is_temporal(column.type):
-            return np.full(len(self), np.nan), column.is_valid().to_numpy()
-        if pa.types.is_float64(column.type) or pa.types.is_integer(column.type):
-            return np.asarray(column.to_numpy(), float), np.zeros(len(self), bool)
-        # Through text, a float32 of 0.7 is the 0.7 that its author meant, and a mixed column reads as each row would.
-        text = pc.utf8_trim(pc.utf8_lower(column.cast(pa.string())), ' "')
-        for written, meant in [(",", "."), ("true", "1"), ("false", "0")]:
-            text = pc.replace_substring(text, written, meant)
-        is_number = pc.match_substring_regex(text, r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$")
-        unreadable = pc.invert(pc.or_(is_number, pc.is_in(text, _BLANKS))).fill_null(False)
-        return pc.if_else(is_number, text, None).cast(pa.float64()).to_numpy(), unreadable.to_numpy()
 
     def set(self, columns: Mapping[str, Any]) -> None:
         table = pa.table(dict(columns))

@@ -44,3 +44,5 @@ class MetadataOptions(StageOptions):
     """Drop a row whose value in one of these input columns is at or over the limit. Null lifts a limit."""
     minimums: dict[str, float | None] = Field(default_factory=dict)
     """Drop a row whose value in one of these input columns is under the minimum."""
+    unscored: list[str] = Field(["image_nsfw", "prompt_nsfw", "punsafe"])
+    """The input columns in which -1 stands for "no score", and passes. In any other it is a number."""

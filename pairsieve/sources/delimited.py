@@ -6,25 +6,18 @@ The standard library parses them, row by row, because a broken row must keep its
 import csv
 from collections import deque
 from collections.abc import Iterator
-from decimal import Decimal
 from functools import partial
-from typing import IO, Any
-
-import pyarrow as pa
-import pyarrow.compute as pc
+from typing import IO
 
 from pairsieve.errors import BadRow
 from pairsieve.limits import Limits
 from pairsieve.rows import Columns
+from pairsieve.sources.cells import marked_columns, typed
 from pairsieve.sources.files import File, decoded, unpacked
 from pairsieve.sources.header import Header, find_header
 from pairsieve.sources.jsonfile import row_limit, row_too_long
 from pairsieve.sources.tables import Batch, in_batches
 
-# Numbers as programs print them. "007", "1.10", "1e5", "+44" and long ids are spelt in ways that a number would forget.
-_WHOLE = r"^(0|-?[1-9]\d{0,17})$"
-_FRACTION = r"^-?((0|[1-9]\d{0,14})(\.(0|\d*[1-9]))?|\d(\.\d+)?[eE][-+]\d{1,2})$"
-_SAFE_DIGITS = 15  # a float64 holds any number of so many
 _MAX_ROWS_IN_QUOTES = 1_000
 
 
@@ -32,6 +25,7 @@ def read_delimited(file: File, sample: bytes, columns: Columns, limits: Limits) 
     header, limit = find_header(file.name, sample, columns), row_limit(limits)
     csv.field_size_limit(max(limit, csv.field_size_limit()))
     blank = [""] * len(header.names)
+    decimal_comma = header.separator == ";"  # spreadsheets separate with semicolons where they write 0,5 for a half
     with unpacked(file, limits) as stream:
         for rows in in_batches(_rows(_Lines(stream, limit, header.separator), header, file.name)):
             problems = {index: row for index, row in enumerate(rows) if isinstance(row, BadRow)}
@@ -41,7 +35,8 @@ def read_delimited(file: File, sample: bytes, columns: Columns, limits: Limits) 
                 for name, values in zip(header.names, cells, strict=True)
                 if any(values) or not name.startswith("column_")
             }
-            yield Batch(len(rows), found, problems, partial(_typed, decimal_comma=header.separator == ";"))
+            as_written = marked_columns(found) if decimal_comma else {}
+            yield Batch(len(rows), found, problems, partial(typed, decimal_comma=decimal_comma), as_written)
 
 
 class _Lines:
@@ -134,29 +129,3 @@ def _problem(text: str, fields: int, width: int, where: str, limit: int) -> BadR
     except UnicodeEncodeError:
         return BadRow("invalid_text", f"{where} is not UTF-8 text. Save the file as UTF-8.")
     return None
-
-
-def _typed(values: list[Any], decimal_comma: bool) -> pa.Array:
-    """Numbers where every value is one. Spreadsheets separate with semicolons where they write 0,5 for a half."""
-    texts = pa.array(values, pa.string())
-    if texts.null_count == len(texts):
-        return pa.nulls(len(texts))
-    if decimal_comma and pc.any(pc.match_substring_regex(texts, r"^[1-9]\d{0,2}\.\d{3}$")).as_py():
-        return texts  # 1.640 may be either of two numbers
-    numbers = pc.replace_substring(texts, ",", ".") if decimal_comma else texts
-    if _all_match(numbers, _WHOLE):
-        return numbers.cast(pa.int64())
-    if _all_match(numbers, _FRACTION) and _has_every_digit(floats := numbers.cast(pa.float64()), numbers):
-        return floats
-    return texts
-
-
-def _all_match(texts: pa.Array, pattern: str) -> bool:
-    return all(pc.all(pc.match_substring_regex(part, pattern), min_count=0).as_py() for part in (texts[:8], texts))
-
-
-def _has_every_digit(floats: pa.Array, texts: pa.Array) -> bool:
-    printed = floats.cast(pa.string())
-    doubtful = pc.and_(pc.greater(pc.binary_length(texts), _SAFE_DIGITS), pc.not_equal(printed, texts))
-    ours, theirs = (map(Decimal, column.filter(doubtful).to_pylist()) for column in (printed, texts))
-    return list(ours) == list(theirs)

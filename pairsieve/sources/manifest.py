@@ -11,7 +11,7 @@ import pyarrow as pa
 from pairsieve.access import Access
 from pairsieve.errors import InvalidInput
 from pairsieve.limits import Limits
-from pairsieve.rows import Columns
+from pairsieve.rows import AS_WRITTEN, Columns
 from pairsieve.sources.delimited import read_delimited
 from pairsieve.sources.extras import as_text
 from pairsieve.sources.files import File, NoRows, extension, read_head
@@ -110,7 +110,10 @@ class Manifest:
             for name, values in batch.columns.items()
             if name not in consumed
         }
-        return to_table(rows, extras)
+        table = to_table(rows, extras)
+        for name in filter(extras.__contains__, batch.as_written):
+            table = table.append_column(AS_WRITTEN + name, batch.as_written[name])
+        return table
 
 
 def caption_text(value: Any) -> str | None:

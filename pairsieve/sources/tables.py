@@ -44,13 +44,15 @@ class Batch:
     columns: Mapping[str, list[Any] | pa.Array]
     problems: Mapping[int, BadRow] = field(default_factory=dict)
     to_array: Callable[[list[Any]], pa.Array] = to_array
+    as_written: Mapping[str, pa.Array] = field(default_factory=dict)
 
     def split(self, size: int) -> Iterator["Batch"]:
         for start in range(0, self.count, size):
             end = min(start + size, self.count)
             columns = {name: values[start:end] for name, values in self.columns.items()}
             problems = {index - start: problem for index, problem in self.problems.items() if start <= index < end}
-            yield Batch(end - start, columns, problems, self.to_array)
+            as_written = {name: texts[start:end] for name, texts in self.as_written.items()}
+            yield Batch(end - start, columns, problems, self.to_array, as_written)
 
 
 @dataclass(frozen=True)

@@ -149,12 +149,14 @@ def test_images_from_a_store_and_a_disk_keep_their_order(bucket, folder):
 
 def test_a_remote_manifest_reads_no_local_file(server, bucket, folder):
     photo = folder / "images/007.jpg"
-    listed = as_jsonl([{"file_name": cell, "text": "mine"} for cell in (photo.as_uri(), str(photo))])
+    listed = as_jsonl([{"file_name": cell, "text": "mine"} for cell in (photo.as_uri(), str(photo), "other.jpg")])
     (folder / "prying.jsonl").write_bytes(listed)
     file_system(bucket).pipe({"scrape/prying/metadata.jsonl": listed, "scrape/prying/other.jpg": b"other"})
-    assert pick(f"{server}/whole/prying.jsonl", "uri") == [(None,), (f"{server}{photo}",)]
+    assert pick(f"{server}/whole/prying.jsonl", "uri")[:2] == [(None,), (f"{server}{photo}",)]
     for source in "s3://scrape/prying", "s3://scrape/prying/metadata.jsonl":
-        assert pick(source, "uri", "problem")[:2] == [(None, "path_not_allowed")] * 2
+        assert pick(source, "uri", "problem") == [(None, "path_not_allowed")] * 2 + [
+            ("s3://scrape/prying/other.jpg", None)
+        ]
 
 
 def test_an_upload_that_is_kept_in_a_bucket_may_name_allowed_files(bucket, folder):

@@ -83,16 +83,47 @@ def test_a_float32_at_the_limit_is_at_the_limit():
     assert reasons(judgement) == [None, "under_minimum"]
 
 
-def test_size_heeds_the_original_size():
-    columns = {
-        "width": [200, 199, 600, 601, 256, 256],
-        "height": [200, 500, 200, 200, 256, 256],
-        "in:original_width": [None, None, None, None, 90, 1200],
-        "in:original_height": [None, None, None, None, 90, 300],
-    }
-    judgement = judged(columns)
-    assert reasons(judgement) == [None, "too_small", None, "too_elongated", "too_small", "too_elongated"]
+def test_minus_one_is_unscored_only_in_the_columns_that_use_it_so():
+    columns, minimums = {"in:x": [-1.0, 1], "in:image_nsfw": [0.1, -1]}, {"x": 0, "image_nsfw": 0}
+    judgement = judged(columns, {"metadata": {"minimums": minimums}})
+    assert (reasons(judgement), judgement.unscored) == (["under_minimum", None], {"image_nsfw": 1, "x": 0})
+    assert reasons(judged(columns, {"metadata": {"minimums": {"x": 0}, "unscored": ["X"]}})) == [None, None]
+
+
+def test_size_rules():
+    judgement = judged({"width": [200, 199, 600, 601], "height": [200, 500, 200, 200]})
+    assert reasons(judgement) == [None, "too_small", None, "too_elongated"]
     assert judgement.drops[judgement.dropped_by[1]].detail(1) == "The image is 199 x 500; the least side is 200."
+
+
+STORED = {"uri": "/data/0.tar", "width": 128, "height": 96, "in:status": "success", "in:width": 128, "in:height": 96}
+STORED |= {"in:original_width": 640, "in:original_height": 480}
+OURS = STORED | {"in:rescued": False}
+
+
+@pytest.mark.parametrize(
+    ("row", "reason"),
+    [
+        (STORED, None),
+        (STORED | {"uri": None}, None),
+        (STORED | {"width": 96, "height": 128}, None),
+        (STORED | {"in:original_height": 210}, "too_elongated"),
+        (
+            STORED | {"width": 256, "height": 256, "in:width": 256, "in:height": 256, "in:original_width": 9},
+            "too_small",
+        ),
+        (STORED | {"uri": "https://example.org/a.jpg"}, "too_small"),
+        (STORED | {"width": 1, "height": 1}, "too_small"),
+        (STORED | {"in:status": None}, "too_small"),
+        (STORED | {"in:status": 200}, "too_small"),
+        (OURS, "too_small"),
+        (OURS | {"in:input_width": 256, "in:input_height": 256}, "too_small"),
+        (OURS | {"in:input_width": 128, "in:input_height": 96}, None),
+    ],
+)
+def test_the_original_size_counts_only_for_the_file_that_img2dataset_stored(row, reason):
+    columns = {name: pa.array([value], pa.string() if value is None else None) for name, value in row.items()}
+    assert reasons(judged(columns)) == [reason]
 
 
 def test_keep_top_is_a_fraction_of_the_rows_that_the_stage_judges():

@@ -1,21 +1,39 @@
 """Drops small and very elongated images."""
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from pairsieve.rows import EXTRA
+from worker.input_numbers import input_numbers
 from worker.judgement import Judgement
 from worker.sheet import Sheet
 from worker.stage import Stage
 
 
-def _length(sheet: Sheet, name: str) -> np.ndarray:
-    """img2dataset resizes and pads what it stores, and records the size that the image had."""
-    original, _ = sheet.extra_numbers(f"original_{name}")
-    return np.where(original > 0, original, sheet.numbers(name))
+def _sides(sheet: Sheet, prefix: str) -> np.ndarray:
+    return np.stack([input_numbers(sheet, prefix + side).values for side in ("width", "height")])
+
+
+def _sizes(sheet: Sheet) -> np.ndarray:
+    """img2dataset resizes and pads what it stores, and records the size that the image had.
+
+    That record counts only for the file that it describes: not for a new download, nor for a file of another size.
+    """
+    measured, status = np.stack([sheet.numbers("width"), sheet.numbers("height")]), f"{EXTRA}status"
+    if status not in sheet or sheet.column(status).type != pa.string():
+        return measured
+    # In our own shards, `width` is what we stored, and what img2dataset wrote has become `input_width`.
+    stored = np.where(sheet.present(f"{EXTRA}rescued"), _sides(sheet, "input_"), _sides(sheet, ""))
+    original = _sides(sheet, "original_")
+    fits = (np.sort(stored, 0) == np.sort(measured, 0)).all(0)  # img2dataset ignores EXIF orientation
+    downloaded = pc.match_substring_regex(sheet.column("uri"), "^https?://").fill_null(False).to_numpy()
+    return np.where(sheet.equals(status, "success") & fits & ~downloaded & (original > 0).all(0), original, measured)
 
 
 def judge(judgement: Judgement) -> None:
     options = judgement.recipe.size
-    width, height = _length(judgement.sheet, "width"), _length(judgement.sheet, "height")
+    width, height = _sizes(judgement.sheet)
     short, long = np.minimum(width, height), np.maximum(width, height)
 
     def size(row: int) -> str:
