@@ -26,7 +26,7 @@ _PAPERWORK = re.compile(
     r"(readme|licen[cs]e)([._-].*)?|copying|notice|credits|attributions?|authors|changelog|classes|makefile"
     r"|requirements|dataset_infos?|\d+_stats|_success"
 )
-_MAX_MEMBERS = 16
+MAX_MEMBERS = 16
 
 Sample = tuple[str, dict[str, File]]  # the shared name, and the files by extension
 Pair = tuple[Row, dict[str, Any]]  # a row and its other fields
@@ -59,7 +59,7 @@ class Samples:
         members: dict[str, File] = {}
         for file in files:
             stem, suffix = self.split(file.name[skip:])
-            if members and (stem != name or suffix in members or len(members) == _MAX_MEMBERS):
+            if members and (stem != name or suffix in members or len(members) == MAX_MEMBERS):
                 yield name, members
                 members = {}
             name, members[suffix] = stem, file

@@ -3,18 +3,20 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 
 import pyarrow as pa
 
 from pairsieve.access import Access
 from pairsieve.limits import Limits
 from pairsieve.rows import Columns
-from pairsieve.sources.files import File, random_access, unpacked
+from pairsieve.sources.files import File, extension, random_access, unpacked
 from pairsieve.sources.folder import Folder
+from pairsieve.sources.manifest import EXTENSIONS
 from pairsieve.sources.samples import Sample, Samples, to_tables
 from pairsieve.sources.tables import Head
 from pairsieve.sources.tar_index import tar_members
+from pairsieve.sources.webdataset import FirstDot, without_side_images
 
 _HEAD_SAMPLES = 32
 _SIDE_FILE_BYTES = 4_096
@@ -30,7 +32,7 @@ class Tar:
 
     def head(self) -> Head:
         samples = Samples(self.columns, self.limits.model_copy(update={"image_bytes": _HEAD_FILE_BYTES}))
-        first, estimate = self._first_samples()
+        _, first, estimate = self._start()
         if self._is_shard(first):
             return samples.head(self.file.name, first, estimate)
         if len(first) < _HEAD_SAMPLES:
@@ -39,25 +41,29 @@ class Tar:
         return Head(True, True, [], estimate)  # the captions or the images may all lie further on
 
     def tables(self) -> Iterator[pa.Table]:
-        if not self._is_shard(self._first_samples()[0]):
+        rule, first, _ = self._start()
+        if not self._is_shard(first):
             with self._as_folder() as folder:
                 folder.head()
                 yield from folder.tables()
             return
-        samples = Samples(self.columns, self.limits)
         with unpacked(self.file, self.limits) as stream:
             uri, hold = (self.file.uri, _SIDE_FILE_BYTES) if stream.seekable() else (None, self.limits.image_bytes)
-            grouped = samples.group(tar_members(stream, uri, hold))
-            yield from to_tables(pair for sample in grouped for pair in samples.pairs(sample))
+            grouped = rule.regroup(rule.samples.group(tar_members(stream, uri, hold)))
+            yield from to_tables(pair for sample in grouped for pair in rule.samples.pairs(sample))
 
-    def _first_samples(self) -> tuple[list[Sample], int | None]:
+    def _start(self) -> tuple[FirstDot, list[Sample], int | None]:
+        """How the tar's names are read, its first samples, and about how many it has."""
+        samples = Samples(self.columns, self.limits)
         with unpacked(self.file, self.limits) as stream:
-            members = tar_members(stream, self.file.name, _HEAD_FILE_BYTES)
-            first = list(islice(Samples(self.columns, self.limits).group(members), _HEAD_SAMPLES))
+            pieces = samples.group(tar_members(stream, self.file.name, _HEAD_FILE_BYTES))
+            seen = list(islice(pieces, _HEAD_SAMPLES))
+            rule = FirstDot.learnt(self.file.name, samples, seen)
+            first = list(islice(rule.regroup(chain(seen, pieces)), _HEAD_SAMPLES))
         if len(first) < _HEAD_SAMPLES:
-            return first, len(first)
+            return rule, first, len(first)
         read = max((file.offset or 0) + file.size for _, members in first for file in members.values())
-        return first, self.file.size * len(first) // max(read, 1) or None
+        return rule, first, self.file.size * len(first) // max(read, 1) or None
 
     def _is_shard(self, first: list[Sample]) -> bool:
         """Whether each image lies beside its caption. `tar cf photos.tar photos/` scatters them."""
@@ -70,4 +76,7 @@ class Tar:
     @contextmanager
     def _as_folder(self) -> Iterator[Folder]:
         with random_access(replace(self.file, open_ranged=None), self.limits) as (stream, uri):
-            yield Folder(self.file.name, list(tar_members(stream, uri, 0)), "", self.columns, self.access, self.limits)
+            files = list(tar_members(stream, uri, 0))
+            if not any(extension(file.name) in EXTENSIONS for file in files):  # a table may name any image
+                files = without_side_images(self.file.name, Samples(self.columns, self.limits), files)
+            yield Folder(self.file.name, files, "", self.columns, self.access, self.limits)
