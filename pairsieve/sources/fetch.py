@@ -3,17 +3,21 @@
 import errno
 import os
 import stat
+from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import Any
 
 from pairsieve.errors import BadRow
-from pairsieve.sources.listing import file_system
+from pairsieve.sources.files import NoAccess
+from pairsieve.sources.ranges import RUN_BYTES, Ref, Run, is_stored, runs
+from pairsieve.sources.stores import HUB, file_system
 
-Ref = tuple[str, int | None, int | None]
+__all__ = ["Ref", "read_images", "too_large"]
 
 _READS_AT_ONCE = 16
+_BYTES_AHEAD = 4 * RUN_BYTES
 _MISSING = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG)
 _UNREADABLE = (errno.EACCES, errno.EPERM, errno.ELOOP, errno.EISDIR, errno.ENXIO, errno.ENODEV)
 
@@ -23,16 +27,19 @@ def read_images(refs: Iterable[Ref], max_bytes: int) -> Iterator[bytes | BadRow]
     with ExitStack() as stack:
         disk, pool = _Disk(), stack.enter_context(ThreadPoolExecutor(_READS_AT_ONCE))
         stack.callback(disk.close)
-        waiting: list[Future[bytes | BadRow]] = []
-        for ref in refs:
-            stored = "://" in ref[0] and not ref[0].startswith("/")
+        waiting: deque[tuple[int, Future[list[bytes | BadRow]]]] = deque()
+        for run in runs(refs, max_bytes):
+            stored = is_stored(run.uri)
             if stored:
-                waiting.append(pool.submit(_read_stored, file_system(ref[0]), *ref, max_bytes))
-            while len(waiting) > (_READS_AT_ONCE if stored else 0):
-                yield waiting.pop(0).result()
+                waiting.append((run.end - run.start, pool.submit(_read_stored, file_system(run.uri), run, max_bytes)))
+            while waiting and (
+                not stored or len(waiting) > _READS_AT_ONCE or sum(n for n, _ in waiting) > _BYTES_AHEAD
+            ):
+                yield from waiting.popleft()[1].result()
             if not stored:
-                yield disk.read(*ref, max_bytes)
-        yield from (future.result() for future in waiting)
+                yield disk.read(*run.refs[0], max_bytes)
+        while waiting:
+            yield from waiting.popleft()[1].result()
 
 
 def too_large(size: int, max_bytes: int) -> BadRow:
@@ -70,22 +77,34 @@ class _Disk:
             os.close(self._descriptor)
 
 
-def _read_stored(store: Any, uri: str, offset: int | None, length: int | None, max_bytes: int) -> bytes | BadRow:
+def _read_stored(store: Any, run: Run, max_bytes: int) -> list[bytes | BadRow]:
+    uri, is_whole, first_length = run.uri, run.refs[0][2] is None, run.refs[0][2] or 0
     try:
-        if length is None:
-            info = store.info(uri)
-            if info["type"] != "file":
-                return BadRow("unreadable", f"{uri} is not a file.")
-        size, start = info["size"] if length is None else length, offset or 0
-        if size > max_bytes:
-            return too_large(size, max_bytes)
-        return _whole(store.cat_file(uri, start=start, end=start + size) if size else b"", size, uri)
+        if is_whole:
+            return [_read_object(store, uri, max_bytes)]
+        if first_length > max_bytes:  # such an image is a run of its own
+            return [too_large(first_length, max_bytes)]
+        data = store.cat_file(uri, start=run.start, end=run.end) if run.end > run.start else b""
     except FileNotFoundError:
-        return BadRow("not_found", f"{uri[:300]}: no such object.")
-    except PermissionError:
-        if length is not None:  # the shard was readable when it was indexed, so the credentials are at fault
+        return [BadRow("not_found", f"{uri[:300]}: no such object.") for _ in run.refs]
+    except (PermissionError, NoAccess) as error:
+        if not is_whole:  # the shard was readable when it was indexed, so the credentials are at fault
             raise
-        return BadRow("unreadable", f"{uri[:300]}: access denied.")
+        return [BadRow("unreadable", str(error) if isinstance(error, NoAccess) else f"{uri[:300]}: access denied.")]
+    places = (((offset or 0) - run.start, length or 0) for _, offset, length in run.refs)
+    return [_whole(data[start : start + length], length, uri) for start, length in places]
+
+
+def _read_object(store: Any, uri: str, max_bytes: int) -> bytes | BadRow:
+    if uri.startswith(HUB):  # where a size costs a listing, and one from before may be stale
+        data: bytes = store.cat_file(uri, start=0, end=max_bytes + 1)
+        return data if len(data) <= max_bytes else BadRow("file_too_large", f"The file has over {max_bytes:,} bytes.")
+    info = store.info(uri)
+    if info["type"] != "file":
+        return BadRow("unreadable", f"{uri} is not a file.")
+    if (size := info["size"]) > max_bytes:
+        return too_large(size, max_bytes)
+    return _whole(store.cat_file(uri, start=0, end=size) if size else b"", size, uri)
 
 
 def _whole(data: bytes, size: int, uri: str) -> bytes | BadRow:

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import shutil
 import tempfile
 import zipfile
@@ -15,6 +16,7 @@ from pairsieve.errors import InvalidInput, TooLarge
 from pairsieve.limits import Limits
 
 GZIP = b"\x1f\x8b"
+_CLUTTER = re.compile(r"(^|/)(\.(?!\.?/)|__MACOSX/|@eaDir/|lost\+found/)")
 
 
 class NoRows(InvalidInput):
@@ -22,6 +24,10 @@ class NoRows(InvalidInput):
 
     def __init__(self, name: str, lacks: str = "rows") -> None:
         super().__init__(f"{name} holds no {lacks}.", "source")
+
+
+class NoAccess(InvalidInput):
+    """A store refuses this machine's credentials, or their absence."""
 
 
 @dataclass(slots=True)
@@ -39,6 +45,11 @@ def extension(name: str) -> str:
     """In lower case, without the dot and any final `.gz`."""
     _, dot, suffix = name.rpartition("/")[2].lower().removesuffix(".gz").rpartition(".")
     return suffix if dot else ""
+
+
+def is_clutter(name: str) -> bool:
+    """Hidden files and folders, and what macOS and NAS boxes leave beside photos."""
+    return _CLUTTER.search(name) is not None
 
 
 class Stream(io.RawIOBase):

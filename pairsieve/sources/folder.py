@@ -13,6 +13,7 @@ from pairsieve.access import WEB, Access
 from pairsieve.errors import BadRow, InvalidInput
 from pairsieve.limits import Limits
 from pairsieve.rows import Columns
+from pairsieve.sources.arrow import saved_tables
 from pairsieve.sources.files import File, NoRows, extension, reporting_damage
 from pairsieve.sources.layout import ImageNames, join_parallel, stray_texts, unused_captions
 from pairsieve.sources.manifest import EXTENSIONS, Manifest
@@ -128,6 +129,7 @@ class Folder:
             return [Manifest(file, self.columns, self.access, self.limits, in_folder=True) for file in files]
 
         tables = [file for file in self.files if extension(file.name) in EXTENSIONS]
+        tables += saved_tables(self.files, self.limits)
         named = manifests([file for file in tables if _METADATA.search(file.name)])
         found = named or list(filter(_lists_pairs, manifests(tables + self._text_tables())))
         stems = [manifest.file.name.removesuffix(".gz").rpartition(".")[0] for manifest in found]

@@ -9,33 +9,35 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from braceexpand import braceexpand
 
 from pairsieve.access import WEB, Access
 from pairsieve.errors import BadRow, Forbidden, InvalidInput, PairsieveError
-from pairsieve.sources.files import File
+from pairsieve.sources.files import File, is_clutter
+from pairsieve.sources.stores import Stores, file_system
+
+__all__ = ["file_system", "find_files", "refuse"]
 
 MAX_PATTERN_FILES = 200_000
-_CLUTTER = re.compile(r"(^|/)(\.(?!\.?/)|__MACOSX/|@eaDir/|lost\+found/)")
-
-
-def is_clutter(name: str) -> bool:
-    """Hidden files and folders, and what macOS and NAS boxes leave beside photos."""
-    return _CLUTTER.search(name) is not None
 
 
 def find_files(source: str, access: Access) -> tuple[list[File], bool]:
     """The files in a fixed order, and whether each was named outright and not found by searching."""
+    stores = Stores()
+    find = partial(_find, access=access, stores=stores)
     try:
         if "://" in source:
+            first, *others = _expand(source)
+            found = [find(first)]  # alone, since the hub lists its whole folder and the others then know it
             with ThreadPoolExecutor(16) as pool:
-                found = list(pool.map(partial(_find, access=access), _expand(source)))
+                found += pool.map(find, others)
+            stores.check_access([file for files, _ in found for file in files])
         else:
             source = os.path.expanduser(source) if access.paths is None else source  # noqa: PTH111
             literal = "{" not in source or os.path.lexists(access.check(source))
-            found = [_find(name, access) for name in ([source] if literal else _expand(source))]
+            found = list(map(find, [source] if literal else _expand(source)))
     except PairsieveError as error:
         error.field = "source"
         raise
@@ -55,7 +57,7 @@ def _expand(pattern: str) -> list[str]:
         return [pattern]
 
 
-def _find(name: str, access: Access) -> tuple[list[File], bool]:
+def _find(name: str, access: Access, stores: Stores) -> tuple[list[File], bool]:
     if not name.strip():
         raise InvalidInput("The source is empty. Give a path or a URL.")
     uri = access.check(name)
@@ -64,7 +66,7 @@ def _find(name: str, access: Access) -> tuple[list[File], bool]:
 
         return [web_file(uri, access)], True
     try:
-        files, named = _find_stored(uri, access) if "://" in uri else _find_local(name, uri, access)
+        files, named = stores.find(uri, access) if "://" in uri else _find_local(name, uri, access)
     except PermissionError as error:
         raise InvalidInput(f"{uri} cannot be read: permission denied.") from error
     if not files:
@@ -134,36 +136,3 @@ def _printable(path: str) -> str:
 def refuse(reason: str, detail: str) -> IO[bytes]:
     """Stands in for `File.open` where a file is listed but cannot be read."""
     raise BadRow(reason, detail)
-
-
-def file_system(uri: str) -> Any:
-    import fsspec
-
-    scheme = uri.partition("://")[0]
-    try:
-        return fsspec.filesystem(scheme, use_listings_cache=False)
-    except ImportError as error:
-        fix = f"Install pairsieve[{scheme}]." if scheme in ("s3", "hf") else str(error)
-        raise InvalidInput(f"Reading {scheme}:// needs one more package. {fix}", "source") from error
-
-
-def _find_stored(uri: str, access: Access) -> tuple[list[File], bool]:
-    store, (scheme, _, path) = file_system(uri), uri.partition("://")
-    try:
-        named = not glob.has_magic(path) and store.info(path)["type"] == "file"
-        search = store.glob if glob.has_magic(path) else store.find
-        found = {path: store.info(path)} if named else search(path, detail=True)
-    except FileNotFoundError:
-        return [], False
-    except PermissionError:
-        raise
-    except Exception as error:  # each store's client has its own errors for a bad name or missing credentials
-        raise InvalidInput(f"{uri} cannot be read: {error}") from error
-    files = []
-    for key, info in sorted(found.items()):
-        if info["type"] == "file" and not key.endswith("/") and (named or not is_clutter(key.removeprefix(path))):
-            place = access.check(f"{scheme}://{key}")
-            version = next((info[tag] for tag in ("ETag", "etag", "blob_id", "mtime") if info.get(tag)), "")
-            opener = partial(store.open, place, "rb", block_size=1 << 22)
-            files.append(File(place, info["size"], opener, place, version=str(version)))
-    return files, named

@@ -12,6 +12,7 @@ from pairsieve.access import Access
 from pairsieve.errors import InvalidInput
 from pairsieve.limits import Limits
 from pairsieve.rows import AS_WRITTEN, Columns
+from pairsieve.sources.arrow import ARROW, read_arrow
 from pairsieve.sources.delimited import read_delimited
 from pairsieve.sources.extras import as_text
 from pairsieve.sources.files import File, NoRows, extension, read_head
@@ -61,6 +62,9 @@ class Manifest:
         if not first.columns:
             cause = first.problems[0].detail if 0 in first.problems else f"{self.file.name} has only empty objects."
             raise InvalidInput(f"{cause} No row at the start of the file can be read.", "source")
+        if self._sample.startswith(ARROW):
+            size = sum(column.nbytes for column in first.columns.values() if not isinstance(column, list))
+            return list(first.columns), max(first.count, first.count * self.file.size // (size + 1))
         return list(first.columns), self._estimate(first.count)
 
     @cached_property
@@ -87,6 +91,8 @@ class Manifest:
             from pairsieve.sources.parquet import read_parquet
 
             return read_parquet(self.file, self.limits)
+        if self._sample.startswith(ARROW):
+            return read_arrow(self.file, self.limits)
         if self._is_json:
             return read_json(self.file, self.limits, can_find_images=self.in_folder or bool(self.columns.image))
         return read_delimited(self.file, self._sample, self.columns, self.limits)

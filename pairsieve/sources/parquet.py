@@ -43,7 +43,7 @@ def read_parquet(file: File, limits: Limits) -> Iterator[Batch]:
         size = min(_ROWS_WITH_BYTES if has_bytes else MAX_ROWS, MAX_BYTES // (row_bytes + 1) + 1)
         done = 0
         for rows in parquet.iter_batches(size, use_threads=False):
-            columns = dict(zip(rows.schema.names, map(_plain, rows.columns), strict=True))
+            columns = dict(zip(rows.schema.names, map(plain, rows.columns), strict=True))
             problems = {}
             for name, column in columns.items():
                 if not _is_valid(column):
@@ -56,7 +56,7 @@ def read_parquet(file: File, limits: Limits) -> Iterator[Batch]:
             done += len(rows)
 
 
-def _plain(column: pa.Array) -> pa.Array:
+def plain(column: pa.Array) -> pa.Array:
     """Encodings that only say how a writer held the values would keep equal columns from combining."""
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()

@@ -12,6 +12,7 @@ from pairsieve.access import Access
 from pairsieve.errors import InvalidInput
 from pairsieve.limits import Limits
 from pairsieve.rows import Columns
+from pairsieve.sources.arrow import ARROW, saved_tables
 from pairsieve.sources.files import File, damaged, extension, read_head
 from pairsieve.sources.folder import Folder
 from pairsieve.sources.img2dataset import DownloadLog
@@ -76,7 +77,8 @@ def choose_parts(source: str, files: list[File], named: bool, *settings: *tuple[
     if not images:
         if logs and DownloadLog(Manifest(next(iter(logs.values())), *settings)).is_genuine:
             return list(map(log, logs.values()))
-        if containers := having("zip") or having("parquet") or having(*EXTENSIONS):
+        containers = having("zip") or having("parquet") or saved_tables(files, settings[2])
+        if containers := containers or having(*EXTENSIONS) or having("arrow"):
             return list(map(container, containers))
         if not having("") and (lists := having("json", "txt")) and _is_manifest(lists[0], *settings):
             return list(map(container, lists))
@@ -105,6 +107,8 @@ def _reader(file: File, columns: Columns, access: Access, limits: Limits) -> Rea
         return Tar(file, columns, access, limits)
     if packer := next((name for magic, name in _CONVERT_FIRST.items() if head.startswith(magic)), None):
         raise InvalidInput(f"{file.name} is packed with {packer}. Unpack it, or use gzip or zip.", "source")
-    if suffix in (*_TARS, "zip", "parquet") and not head.startswith((b"PAR1", b"{", b"[")):
+    if head.startswith(b"ARROW1"):
+        raise InvalidInput(f"{file.name} is a Feather file. Save it as Parquet.", "source")
+    if suffix in (*_TARS, "zip", "parquet", "arrow") and not head.startswith((b"PAR1", ARROW, b"{", b"[")):
         raise damaged(file.name, f"it does not start like a {suffix} file")
     return Manifest(file, columns, access, limits)

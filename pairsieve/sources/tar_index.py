@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import IO
 
-from pairsieve.sources.files import File, Stream
-from pairsieve.sources.listing import is_clutter, refuse
+from pairsieve.sources.files import File, Stream, is_clutter
+from pairsieve.sources.listing import refuse
 
 _BLOCK = tarfile.BLOCKSIZE
 _END = bytes(_BLOCK)

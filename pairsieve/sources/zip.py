@@ -15,9 +15,8 @@ from pairsieve.access import Access
 from pairsieve.errors import InvalidInput
 from pairsieve.limits import Limits
 from pairsieve.rows import Columns
-from pairsieve.sources.files import File, Stream, check_unpacked, damaged, random_access
+from pairsieve.sources.files import File, Stream, check_unpacked, damaged, is_clutter, random_access
 from pairsieve.sources.folder import Folder
-from pairsieve.sources.listing import is_clutter
 from pairsieve.sources.tables import Head
 
 _LOCAL_HEADER = struct.Struct("<4s22xHH")  # signature, length of the name, length of the extra field

@@ -1,5 +1,6 @@
 import errno
 import os
+from types import SimpleNamespace
 
 import pytest
 
@@ -34,3 +35,16 @@ def test_a_fault_of_the_machine_is_not_a_bad_row(tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(OSError, match="Too many"):
         patch.setattr(os, "open", exhausted)
         list(read_images([(str(tmp_path / "file"), None, None)], 5))
+
+
+def test_reading_ahead_in_a_store_is_bounded_and_skips_wide_gaps(monkeypatch):
+    size, asked = 1 << 20, []
+    store = SimpleNamespace(cat_file=lambda _, start, end: asked.append(end - start) or bytes(end - start))
+    monkeypatch.setattr("pairsieve.sources.fetch.file_system", lambda _: store)
+    images = read_images([("s3://bucket/0.tar", number * size, size) for number in range(1_000)], size)
+    assert len(next(images)) == size
+    images.close()
+    assert asked == [8 * size] * 5
+    asked.clear()
+    assert len(list(read_images([("s3://bucket/0.tar", number * size, 100) for number in range(9)], size))) == 9
+    assert asked == [100] * 9

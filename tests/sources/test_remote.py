@@ -1,6 +1,5 @@
-"""HTTP, S3 and the Hugging Face Hub, each against a server on loopback."""
+"""HTTP and S3, each against a server on loopback."""
 
-import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -17,7 +16,7 @@ from pairsieve.ledger import Ledger
 from pairsieve.limits import Limits
 from pairsieve.rows import Columns
 from pairsieve.sources.fetch import read_images
-from pairsieve.sources.listing import file_system
+from pairsieve.sources.stores import file_system
 from pairsieve.storage import Folder
 from tests.sources.forms import as_jsonl, write_forms
 from tests.sources.reading import PAIRS, opened, pairs, pick, rows
@@ -38,25 +37,20 @@ def forms(folder):
 @pytest.fixture(scope="module")
 def server(folder, forms):
     class Handler(BaseHTTPRequestHandler):
-        """/MODE/PATH serves a file; /api/ and /datasets/ are as much of the Hub as its file system needs."""
+        """/MODE/PATH serves a file."""
 
         def do_GET(self):
             _, mode, name = unquote(urlsplit(self.path).path).split("/", 2)
-            if mode == "api":
-                files = [{"type": "file", "path": p.name, "size": p.stat().st_size, "oid": "1"} for p in hub_files]
-                self.rfile.read(int(self.headers.get("Content-Length", 0)))
-                is_listing = "/tree/" in name or "paths-info" in name
-                return self.answer(200, json.dumps(files if is_listing else {"id": "team/photos"}).encode())
-            path = folder / name.removeprefix("team/photos/resolve/main/")
+            path = folder / name
             if not path.is_file():
                 return self.answer(404, b"")
             data = path.read_bytes()
-            if mode in ("ranges", "datasets") and "Range" in self.headers:
+            if mode == "ranges" and "Range" in self.headers:
                 start, end = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
                 return self.answer(206, data[start : end + 1])
             return self.answer(200, data, len(data) // 2 if mode == "cut" else None)
 
-        do_HEAD = do_POST = do_GET
+        do_HEAD = do_GET
 
         def answer(self, status, body, cut=None):
             self.send_response(status)
@@ -68,7 +62,6 @@ def server(folder, forms):
         def log_message(self, *_):
             pass
 
-    hub_files = [folder / "pairs.tar"]
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as http:
         threading.Thread(target=http.serve_forever, args=(0.05,), daemon=True).start()
         yield f"http://127.0.0.1:{http.server_port}"
@@ -97,13 +90,6 @@ def test_http_errors_name_the_cause_and_no_secret(server):
     assert "secret" not in str(refusal.value)
     with pytest.raises(Unavailable, match="broke off"):
         rows(f"{server}/cut/base64.jsonl")
-
-
-def test_a_dataset_on_the_hub(server, monkeypatch):
-    monkeypatch.setitem(fsspec.config.conf, "hf", {"endpoint": server, "token": False})
-    assert file_system("hf://").endpoint == server
-    for source in ("", "/*.tar", "/pairs.tar"):
-        assert pairs(f"hf://datasets/team/photos{source}", access=Access(paths=["hf://datasets/team"])) == PAIRS
 
 
 @pytest.fixture(scope="module")
@@ -165,3 +151,11 @@ def test_an_upload_that_is_kept_in_a_bucket_may_name_allowed_files(bucket, folde
     rules = {"access": Access(paths=[str(folder)]), "columns": Columns(), "limits": Limits()}
     source = open_job_source(SimpleNamespace(uploaded=True, source="pairs.jsonl", **rules), ledger)
     assert next(source.tables())["uri"].to_pylist() == [photo]
+
+
+def test_neighbours_in_a_shard_are_one_request(bucket, monkeypatch):
+    refs, store, asked = pick(f"{bucket}/pairs.tar", "uri", "offset", "length"), file_system(bucket), []
+    read = store.cat_file
+    monkeypatch.setattr(store, "cat_file", lambda uri, **place: asked.append(place) or read(uri, **place))
+    assert list(read_images(refs, 1 << 20)) == [image for _, image, _ in PAIRS]
+    assert len(asked) == 1

@@ -21,7 +21,7 @@ def _judge_column(judgement: Judgement, name: str, limit: float, is_minimum: boo
     if name.lower() in map(str.lower, judgement.recipe.metadata.unscored):
         readings[readings == -1] = np.nan
     judgement.unscored[name] = int((np.isnan(readings[0]) & ~numbers.unreadable & judgement.reached["metadata"]).sum())
-    fails = readings < limit if is_minimum else readings >= limit
+    one, other = readings < limit if is_minimum else readings >= limit  # whether each reading fails
 
     def stated(row: int) -> str:
         return f"{name} is {' or '.join(f'{value:g}' for value in np.unique(readings[:, row]))}"
@@ -29,13 +29,13 @@ def _judge_column(judgement: Judgement, name: str, limit: float, is_minimum: boo
     # Letting it pass would turn a safety limit off in silence.
     judgement.drop("not_a_number", numbers.unreadable, f"{name} is not a number, so its limit cannot be checked.")
     if is_minimum:
-        judgement.drop("under_minimum", fails.all(0), lambda row: f"{stated(row)}, under {limit:g}.")
+        judgement.drop("under_minimum", one & other, lambda row: f"{stated(row)}, under {limit:g}.")
     else:
-        judgement.drop("over_limit", fails.all(0), lambda row: f"{stated(row)}; the limit is {limit:g}.")
+        judgement.drop("over_limit", one & other, lambda row: f"{stated(row)}; the limit is {limit:g}.")
     if judgement.whole:  # until then, another chunk may show what is meant
         cause = "its column does not show whether the mark is for decimals or thousands"
         fix = "Write the column without thousands separators and with decimal points."
-        judgement.drop("ambiguous_number", fails.any(0), lambda row: f"{stated(row)}: {cause}. {fix}")
+        judgement.drop("ambiguous_number", one | other, lambda row: f"{stated(row)}: {cause}. {fix}")
 
 
 STAGE = Stage("metadata", judge)
