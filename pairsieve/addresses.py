@@ -1,12 +1,9 @@
 """The address rule: connect only to the public internet, and to the hosts that the operator names."""
 
 import re
-import socket
 from collections.abc import Sequence
 from contextlib import suppress
-from contextvars import ContextVar
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
-from typing import Any
 
 import aiohttp
 from yarl import URL
@@ -21,9 +18,13 @@ _GLOBAL_UNICAST = ip_network("2000::/3")
 _NAT64 = ip_network("64:ff9b::/96")
 _LOCALHOST: list[Target] = ["localhost", ip_network("127.0.0.1"), ip_network("::1")]
 _HOST_AND_PORT = re.compile(r"(\[.+\]|[^:]+):(\d{1,5})")
-
-# A socket factory is told the address alone, and a host may be allowed by its name.
-_requested_host = ContextVar("requested_host", default="")
+# No top-level domain starts with a digit, and some resolvers read `0x7f.1` as an address.
+_DOMAIN_NAME = re.compile(r"([a-z0-9_-]+\.)+([a-z][a-z0-9-]+)")
+_PRIVATE_DOMAINS = {
+    *("localhost", "localdomain", "local", "internal", "arpa"),
+    *("intranet", "private", "corp", "home", "lan"),  # RFC 6762, appendix G
+    *("svc", "consul"),
+}
 
 
 class AddressRefused(aiohttp.ClientError, OSError):
@@ -54,39 +55,12 @@ class AddressRule:
             for target, only_port in self._allowed
         )
 
-
-def guarded_session(allowed_hosts: Sequence[str], **connector_options: Any) -> aiohttp.ClientSession:
-    """A session that checks each address as it connects, so neither a redirect nor a DNS answer gets round the rule.
-
-    Its requests raise `AddressRefused`. It keeps no cookies and uses no proxy. Call it inside a running loop.
-    """
-    rule = AddressRule(allowed_hosts)
-
-    def open_socket(info: aiohttp.AddrInfoType) -> socket.socket:
-        family, kind, protocol, _, (address, port, *_) = info
-        host = _requested_host.get()
-        if not rule.permits(host, address, port):
-            # One text for all of a host's addresses: aiohttp merges differing errors into a plain OSError.
-            raise AddressRefused(f"{host} is not a public address. To fetch from it, add --allow-host {host}.")
-        return socket.socket(family, kind, protocol)
-
-    return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(socket_factory=open_socket, **connector_options),
-        middlewares=[_name_the_host],
-        cookie_jar=aiohttp.DummyCookieJar(),
-    )
-
-
-async def _name_the_host(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
-    token = _requested_host.set(request.url.raw_host or "")
-    try:
-        return await send(request)
-    except aiohttp.ClientConnectorError as error:
-        if isinstance(error.os_error, AddressRefused):
-            raise error.os_error from None
-        raise
-    finally:
-        _requested_host.reset(token)
+    def permits_name(self, host: str, port: int) -> bool:
+        """Whether a name that has no address here may be left to a proxy: an allowed one, or one of a public form."""
+        name = host.lower().rstrip(".")
+        if (match := _DOMAIN_NAME.fullmatch(name)) and match[2] not in _PRIVATE_DOMAINS:
+            return True
+        return any(target == name and only_port in (None, port) for target, only_port in self._allowed)
 
 
 def _parse(entry: str) -> list[tuple[Target, int | None]]:

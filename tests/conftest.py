@@ -1,8 +1,13 @@
+import os
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
+
+# A developer's proxy may be needed for models, and cannot reach the tests' servers.
+_DIRECT = os.environ.get("no_proxy", os.environ.get("NO_PROXY", ""))
+os.environ["no_proxy"] = "*" if _DIRECT == "*" else f"{_DIRECT},localhost,127.0.0.1,.test,.invalid".lstrip(",")
 
 
 @pytest.fixture(scope="session")

@@ -10,18 +10,21 @@
 | `flaky/NAME?fails=2&status=503` | the status for the first requests to this URL, then the file |
 | `slow/NAME?seconds=1` | the file, late |
 | `held/NAME` | the file, once the test calls `release()` |
-| `redirect?to=URL`, `loop` | a redirect, to itself for `loop` |
+| `redirect?to=URL&seconds=0`, `loop` | a redirect, to itself for `loop` |
 | `endless`, `trickle` | a body that never ends, fast or slowly |
 | `cut/NAME` | half of the file, then a closed connection |
 | `gzip/NAME` | the file with `Content-Encoding: gzip` |
 | `garbage` | something that is not HTTP |
 
-Each `header=NAME:VALUE` in the query is added to the answer.
+Each `header=NAME:VALUE` in the query is added to the answer. /robots.txt is answered as the path in `robots` would be,
+and its requests are counted in `robots_requests` alone.
 """
 
 import asyncio
 import gzip
 import socket
+import ssl
+import subprocess
 import threading
 import time
 from collections import Counter
@@ -38,9 +41,10 @@ class Seen(NamedTuple):
 
 
 class ImageServer:
-    def __init__(self, files=None, ssl_context=None):
+    def __init__(self, files=None, ssl_context=None, robots="files/robots.txt"):
         self.files = dict(files or {})
-        self.requests = []
+        self.robots = robots
+        self.requests, self.robots_requests = [], []
         self.hits = Counter()  # by path and query, as given to `url`
         self.active = self.most_active = 0
         self._ssl_context = ssl_context
@@ -74,6 +78,9 @@ class ImageServer:
 
     async def _handle(self, request):
         target = request.raw_path[1:]
+        if target == "robots.txt":
+            self.robots_requests.append(Seen(target, dict(request.headers), time.monotonic()))
+            return await self._answer(request.clone(rel_url=f"/{self.robots}"), len(self.robots_requests))
         self.hits[target] += 1
         self.requests.append(Seen(target, dict(request.headers), time.monotonic()))
         self.active += 1
@@ -99,6 +106,7 @@ class ImageServer:
             case "held":
                 await self._released.wait()
             case "redirect" | "loop":
+                await asyncio.sleep(float(query.get("seconds", 0)))
                 return web.Response(status=302, headers={"Location": query.get("to", request.raw_path)})
             case "endless" | "trickle":
                 response = web.StreamResponse()
@@ -120,6 +128,16 @@ def _hang_up(request, last_words):
     request.transport.write(last_words)
     request.transport.close()
     return web.Response()
+
+
+def self_signed(folder, name):
+    """A server's TLS context for `name`, and the file of its certificate."""
+    key, certificate = folder / "key.pem", folder / "certificate.pem"
+    command = f"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN={name}"
+    subprocess.run([*command.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    return context, certificate
 
 
 class LoopbackResolver(AbstractResolver):

@@ -2,8 +2,10 @@ import asyncio
 
 import pytest
 
-from pairsieve.addresses import AddressRefused, AddressRule, guarded_session, is_public
+from pairsieve.addresses import AddressRefused, AddressRule, is_public
+from pairsieve.connections import guarded_session
 from pairsieve.errors import InvalidInput
+from pairsieve.proxies import Proxies
 from tests.image_server import ImageServer, LoopbackResolver
 
 NOT_PUBLIC = {
@@ -66,6 +68,17 @@ def test_an_entry_that_names_no_host_is_refused(entry):
         AddressRule([entry])
 
 
+@pytest.mark.parametrize("name", ["images.example.com", "Example.COM.", "a_b.example.xn--p1ai", "store", "a.internal"])
+def test_names_that_may_be_left_to_a_proxy(name):
+    assert AddressRule(["store", "a.internal:80"]).permits_name(name, 80)
+
+
+def test_names_that_may_not():
+    names = ["localhost", "a.localhost", "wiki", "wiki.", "a.internal", "redis.jobs.svc", "a.svc.cluster.local"]
+    names += ["2130706433", "127.1", "0x7f.0x1", "127.0.0.1.", "%6cocalhost.com"]
+    assert [name for name in names if AddressRule(["a.internal:81"]).permits_name(name, 80)] == []
+
+
 @pytest.fixture
 def server():
     with ImageServer({"a": b"hello"}) as server:
@@ -75,7 +88,10 @@ def server():
 def get(url, allowed_hosts, addresses=1):
     async def request():
         resolver = LoopbackResolver(addresses)
-        async with guarded_session(allowed_hosts, resolver=resolver) as session, session.get(url) as response:
+        async with (
+            guarded_session(allowed_hosts, Proxies(), resolver=resolver) as session,
+            session.get(url) as response,
+        ):
             return await response.read()
 
     return asyncio.run(request())

@@ -1,21 +1,21 @@
 import errno
 import socket
-import ssl
-import subprocess
 import time
 import traceback
 from concurrent.futures import wait
 from email.utils import formatdate
+from importlib.metadata import version
+from urllib.parse import quote
 
 import pytest
 
 from pairsieve import addresses
 from pairsieve.errors import BadRow, Unavailable
 from pairsieve.recipe.image import LoadOptions
-from tests.image_server import ImageServer, LoopbackResolver
-from worker import download
-from worker.download import RETRYABLE, Downloader
-from worker.download_failures import opt_out
+from tests.image_server import ImageServer, LoopbackResolver, self_signed
+from worker import download, transfers
+from worker.download import RETRYABLE, TRANSIENT, Downloader
+from worker.opt_outs import opt_out
 
 FILE = bytes(range(256)) * 40
 MAX_BYTES = 3_000_000
@@ -35,9 +35,9 @@ def resolver():
 
 @pytest.fixture
 def downloader(monkeypatch, resolver):
-    monkeypatch.setattr(download, "FIRST_BACK_OFF", 0.01)
-    monkeypatch.setattr(download, "CONNECTIONS", 6)
-    monkeypatch.setattr(download, "CONNECTIONS_PER_HOST", 4)
+    monkeypatch.setattr(transfers, "FIRST_BACK_OFF", 0.01)
+    monkeypatch.setattr(transfers, "CONNECTIONS", 6)
+    monkeypatch.setattr(transfers, "CONNECTIONS_PER_HOST", 4)
     monkeypatch.setattr(download, "LARGE_DOWNLOADS", 1)
     downloader = Downloader(["127.0.0.1"], MAX_BYTES, resolver=resolver)
     yield downloader
@@ -57,7 +57,7 @@ def until(condition):
         time.sleep(0.005)
 
 
-@pytest.mark.parametrize("target", ["files/a", "redirect?to=/files/a", "gzip/a"])
+@pytest.mark.parametrize("target", ["files/a", "redirect?to=/files/a", "gzip/a", "files/a?header=tdm-reservation:0"])
 def test_a_file_arrives(downloader, server, target):
     assert downloader.fetch(server.url(target), ONCE).result(30) == FILE
 
@@ -79,6 +79,8 @@ def test_a_file_arrives(downloader, server, target):
         ("cut/a", "connection_lost", 3),
         ("garbage", "bad_response", 1),
         ("files/a?header=X-Robots-Tag:nofollow&header=X-Robots-Tag:noai", "opted_out", 1),
+        ("files/a?header=X-Robots-Tag:none", "opted_out", 1),
+        ("files/a?header=TDM-Reservation:1", "opted_out", 1),
     ],
 )
 def test_each_failure_has_its_reason_and_keeps_credentials_secret(downloader, server, target, reason, requests):
@@ -105,13 +107,8 @@ def test_a_closed_port(downloader):
 
 
 def test_tls_is_verified(downloader, server, tmp_path):
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=a.test"
-    subprocess.run([*command.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate, key)
-    with ImageServer({"a": FILE}, context) as self_signed:
-        error = failure(downloader.fetch(self_signed.url("files/a", "a.test"), ONCE))
+    with ImageServer({"a": FILE}, self_signed(tmp_path, "a.test")[0]) as untrusted:
+        error = failure(downloader.fetch(untrusted.url("files/a", "a.test"), ONCE))
     assert error.reason == "tls_error"
     assert "certificate of a.test" in error.detail
     assert failure(downloader.fetch(server.url().replace("http", "https"), ONCE)).reason == "tls_error"
@@ -122,8 +119,8 @@ def test_loopback_is_refused_unless_allowed(server):
     error = failure(downloader.fetch(server.url("files/a"), ONCE))
     downloader.close()
     assert error.reason == "address_refused"
-    assert error.reason in RETRYABLE
-    assert not server.requests
+    assert error.reason in RETRYABLE - TRANSIENT
+    assert not server.requests + server.robots_requests
 
 
 def test_no_file_descriptors_is_not_the_rows_fault(downloader, server, monkeypatch):
@@ -134,10 +131,61 @@ def test_no_file_descriptors_is_not_the_rows_fault(downloader, server, monkeypat
     assert isinstance(downloader.fetch(server.url("files/a"), ONCE).exception(30), Unavailable)
 
 
+@pytest.mark.parametrize("routes", [[], [socket.AF_INET]])
+def test_an_unreachable_network_is_this_machines_fault_only_if_it_has_no_route(downloader, server, monkeypatch, routes):
+    def connect(sock, _):
+        if sock.type != socket.SOCK_DGRAM or sock.family not in routes:
+            raise OSError(errno.ENETUNREACH, "Network is unreachable")
+
+    monkeypatch.setattr(socket.socket, "connect", connect)
+    error = downloader.fetch(server.url("files/a"), ONCE).exception(30)
+    assert error.reason == "connection_failed" if routes else isinstance(error, Unavailable)
+
+
+@pytest.mark.parametrize(
+    ("written", "sent"),
+    [
+        ("a%7Eb%2Cc.jpg?sig=%7E%3A%2f+&b=~,:", None),
+        ("w_10,h_10/a%2Fb//(1)[2]|.jpg?crop={1}|[2]&q=a?b", None),
+        ("my cat/é 100%.jpg?name=a b&ü=50%#top", "my%20cat/%C3%A9%20100%25.jpg?name=a%20b&%C3%BC=50%25"),
+        ("a/../%7Eb/./c.jpg", "%7Eb/c.jpg"),
+    ],
+)
+@pytest.mark.parametrize("redirect", ["", "absolute", "relative"])
+def test_a_url_is_sent_as_written(downloader, server, written, sent, redirect):
+    url = server.url(f"files/%2C/{written}")
+    if redirect:
+        url = server.url(f"redirect/%2C/?to={quote(url if redirect == 'absolute' else written)}")
+    downloader.fetch(url, ONCE).exception(30)
+    assert server.requests[bool(redirect)].target.partition("/")[2] == f"%2C/{sent or written}"
+
+
+def test_credentials_follow_a_redirect_only_within_their_site(downloader, server):
+    for host in ("a.test", "b.test"):
+        url = server.url(f"redirect?to={server.url('files/a', host)}", "me:p%40ss@a.test")
+        downloader.fetch(url, ONCE).result(30)
+    assert [seen.headers.get("Authorization") for seen in server.requests] == ["Basic bWU6cEBzcw=="] * 3 + [None]
+
+
+@pytest.mark.parametrize(("contact", "ending"), [(None, ""), ("me@example.org", " (+me@example.org)")])
+def test_the_user_agent(server, contact, ending):
+    downloader = Downloader(["127.0.0.1"], MAX_BYTES, contact)
+    downloader.fetch(server.url("files/a"), ONCE).result(30)
+    downloader.close()
+    agents = [seen.headers["User-Agent"] for seen in server.robots_requests + server.requests]
+    assert agents == [f"pairsieve/{version('pairsieve')}{ending}"] * 2
+
+
 @pytest.mark.parametrize("target", ["held/a", "trickle"])
 def test_the_deadline_covers_the_whole_download(downloader, server, target):
-    assert failure(downloader.fetch(server.url(target), LoadOptions(timeout=0.3, retries=1))).reason == "timeout"
+    options = LoadOptions(timeout=0.3, retries=1, honour_opt_outs=False)
+    assert failure(downloader.fetch(server.url(target), options)).reason == "timeout"
     until(lambda: server.hits[target] == 2)
+
+
+def test_the_deadline_covers_all_redirects(downloader, server):
+    url = server.url("redirect?seconds=0.4&to=" + quote("/slow/a?seconds=0.4"))
+    assert failure(downloader.fetch(url, LoadOptions(timeout=0.7, retries=0))).reason == "timeout"
 
 
 @pytest.mark.parametrize("form", ["seconds", "date"])
@@ -150,7 +198,7 @@ def test_retry_after_is_honoured(downloader, server, form):
 
 def test_429_rests_the_whole_host(downloader, server):
     downloader.fetch(server.url("flaky/a?status=429&header=Retry-After:1"), LoadOptions())
-    until(lambda: any(host.resting_until for host in list(downloader._hosts.values())))
+    until(lambda: any(host.resting_until for host in list(downloader._transfers._hosts.values())))
     downloader.fetch(server.url("files/a"), ONCE).result(30)
     assert server.requests[1].time - server.requests[0].time >= 0.99
 
@@ -166,6 +214,13 @@ def test_429_rests_the_whole_host(downloader, server):
         ("googlebot: nofollow, noindex", None),
         ("googlebot: nofollow, pairsieve: noai", "noai"),
         ("index, follow", None),
+        ("None", "none"),
+        ("nofollow, NoML", "noml"),
+        ("googlebot: none", None),
+        ("max-image-preview: none", None),
+        ("pairsieve: max-image-preview: none", None),
+        ("max-image-preview:large noai", "noai"),
+        ("unavailable_after: 2030-09-21T15:00:00, noai", "noai"),
     ],
 )
 def test_opt_out_headers(header, directive):
@@ -173,8 +228,10 @@ def test_opt_out_headers(header, directive):
 
 
 def test_opt_outs_can_be_ignored(downloader, server):
-    url = server.url("files/a?header=X-Robots-Tag:noai")
+    url = server.url("files/a?header=X-Robots-Tag:noai&header=tdm-reservation:1")
+    server.files["robots.txt"] = b"User-agent: *\nDisallow: /"
     assert downloader.fetch(url, LoadOptions(honour_opt_outs=False)).result(30) == FILE
+    assert not server.robots_requests
 
 
 def test_cookies_are_not_kept_and_dns_is(downloader, server, resolver):

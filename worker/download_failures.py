@@ -2,19 +2,17 @@
 
 import errno
 import os
-import re
 import socket
 import ssl
 import time
+from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 
 import aiohttp
 
 from pairsieve.addresses import AddressRefused
 from pairsieve.errors import BadRow, Unavailable
-
-AGENT = "pairsieve"
-MAX_REDIRECTS = 10
+from pairsieve.proxies import ProxyFailed
 
 # What may go another way on another day, or with another --allow-host.
 RETRYABLE = frozenset(
@@ -29,8 +27,8 @@ TRANSIENT = frozenset(
 )
 
 _MACHINE_FAULTS = {errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS}
-_OPT_OUTS = {"noai", "noimageai", "noindex", "noimageindex"}
-_DIRECTIVES_WITH_A_VALUE = {"max-snippet", "max-image-preview", "max-video-preview", "unavailable_after"}
+# Addresses set aside for documentation, which only a default route leads to.
+_FAR_AWAY = {socket.AF_INET: "203.0.113.1", socket.AF_INET6: "2001:db8::1"}
 
 
 class Passing(BadRow):
@@ -41,30 +39,13 @@ class Passing(BadRow):
         self.retry_after = retry_after
 
 
-def check_response(response: aiohttp.ClientResponse, honour_opt_outs: bool) -> None:
-    """Raise if the status or the headers say that the body is not to be read."""
+def check_status(response: aiohttp.ClientResponse) -> None:
     status = response.status
     if not 200 <= status < 300:
         reason, detail = f"http_{status}", f"The server answered with HTTP status {status}."
         if reason in TRANSIENT:
             raise Passing(reason, detail, _seconds(response.headers.get("Retry-After", "")))
         raise BadRow(reason, detail)
-    if honour_opt_outs:
-        for header in response.headers.getall("X-Robots-Tag", ()):
-            if directive := opt_out(header):
-                raise BadRow("opted_out", f"The site opts out with 'X-Robots-Tag: {directive}'.")
-
-
-def opt_out(header: str) -> str | None:
-    """The directive of one X-Robots-Tag header that turns us away. `NAME:` aims those after it at one crawler."""
-    agent = AGENT
-    for part in header.lower().split(","):
-        name, colon, rest = (text.strip() for text in part.partition(":"))
-        if colon and name not in _DIRECTIVES_WITH_A_VALUE and re.fullmatch(r"[\w*.-]+", name):
-            agent, name = name, rest
-        if agent in (AGENT, "*") and (found := _OPT_OUTS.intersection(name.split())):
-            return min(found)
-    return None
 
 
 def explain(error: aiohttp.ClientError | OSError | ValueError, timeout: float) -> BadRow | Unavailable:
@@ -72,6 +53,11 @@ def explain(error: aiohttp.ClientError | OSError | ValueError, timeout: float) -
     match error:
         case AddressRefused():
             return BadRow("address_refused", str(error))
+        case ProxyFailed():
+            return Unavailable(str(error))
+        case aiohttp.ClientHttpProxyError():
+            kind = Passing if f"http_{error.status}" in TRANSIENT else BadRow
+            return kind("connection_failed", f"The proxy made no connection to the host, and answered {error.status}.")
         case aiohttp.ClientConnectorCertificateError():
             cause = getattr(error.certificate_error, "verify_message", "it is not valid").rstrip(".")
             return BadRow("tls_error", f"The certificate of {error.host} was refused: {cause}.")
@@ -82,20 +68,31 @@ def explain(error: aiohttp.ClientError | OSError | ValueError, timeout: float) -
         case aiohttp.ClientConnectorDNSError():
             kind = Passing if code == socket.EAI_AGAIN else BadRow
             return kind("dns_error", f"No address was found for {error.host}.")
+        case aiohttp.ClientConnectorError() if _is_offline(error.os_error):
+            return Unavailable("This machine has no route to the internet. Check its network, or set https_proxy.")
         case aiohttp.ClientConnectorError():
             cause = f": {os.strerror(code)}" if code else ""
             return Passing("connection_failed", f"No connection could be made to {error.host}:{error.port}{cause}.")
         case TimeoutError():
             return Passing("timeout", f"The download took more than {timeout:g} seconds.")
-        case aiohttp.TooManyRedirects():
-            return BadRow("too_many_redirects", f"The URL redirects more than {MAX_REDIRECTS} times.")
-        case aiohttp.RedirectClientError():
-            return BadRow("bad_url", "The URL redirects to one that is not a valid http or https URL.")
         case ValueError():
             return BadRow("bad_url", "The URL is not a valid http or https URL.")
         case aiohttp.ClientResponseError():
             return BadRow("bad_response", "The server's answer is not valid HTTP.")
     return Passing("connection_lost", "The connection ended, or turned to nonsense, before the whole file had come.")
+
+
+def _is_offline(error: OSError) -> bool:
+    """The errno alone cannot tell: a distant router may cause it, or a host that has only IPv6."""
+    # The errors of several addresses come merged into one text.
+    if not any(f"[Errno {code}]" in str(error) for code in (errno.ENETUNREACH, errno.ENETDOWN)):
+        return False
+    for family, address in _FAR_AWAY.items():
+        # Connecting a UDP socket looks up the route, and sends nothing.
+        with suppress(OSError), socket.socket(family, socket.SOCK_DGRAM) as probe:
+            probe.connect((address, 9))
+            return False
+    return True
 
 
 def _seconds(retry_after: str) -> float:

@@ -72,6 +72,11 @@ class Fetches:
         return mine, done, waiting
 
     def _download(self, urls: list[str], size: int) -> Iterator[list[int]]:
+        # A job that downloads nothing does not pay for importing aiohttp.
+        from worker.robots import Robots
+        from worker.robots_sharing import SharedRobots
+
+        robots = Robots(SharedRobots(self._task).once)
         spec, name = self._task.spec, f"blobs/fetched-{uuid.uuid4().hex}"
         downloader = self._runtime.downloader(spec.access.hosts, spec.limits)
         # Claims of a chunk that died become this one's, so that two chunks never wait for each other.
@@ -92,7 +97,7 @@ class Fetches:
 
             pending: dict[str, Future[bytes]] = {}
             for url in urls:
-                pending[url] = download = downloader.fetch(url, spec.recipe.load)
+                pending[url] = download = downloader.fetch(url, spec.recipe.load, robots)
                 download.add_done_callback(partial(store, url))
             try:
                 while len(results) < len(urls):

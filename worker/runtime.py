@@ -37,5 +37,5 @@ class Runtime:
         with self._lock:
             key = (limits.image_bytes, tuple(hosts))
             if key not in self._downloaders:
-                self._downloaders[key] = Downloader(hosts, limits.image_bytes)
+                self._downloaders[key] = Downloader(hosts, limits.image_bytes, self.settings.contact)
             return self._downloaders[key]

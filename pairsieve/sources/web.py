@@ -10,9 +10,12 @@ import aiohttp
 from fsspec.implementations.http import HTTPFileSystem
 
 from pairsieve.access import Access
-from pairsieve.addresses import AddressRefused, guarded_session
+from pairsieve.addresses import AddressRefused
+from pairsieve.connections import guarded_session
 from pairsieve.errors import Forbidden, InvalidInput, PairsieveError, Unavailable
+from pairsieve.proxies import Proxies, ProxyFailed
 from pairsieve.sources.files import File
+from pairsieve.urls import as_written
 
 # A large shard may take hours, so only silence ends a request.
 _TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=15, sock_read=60)
@@ -21,9 +24,10 @@ _FAULTS = (aiohttp.ClientError, asyncio.TimeoutError, OSError)
 
 def web_file(url: str, access: Access) -> File:
     try:
-        parts = urlsplit(url)
+        parts, sent = urlsplit(url), as_written(url)
     except ValueError as error:
         raise InvalidInput(f"The source is not a valid URL: {error}.", "source") from error
+    url = str(sent)
     name = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
     own_host = [parts.hostname] if access.paths is None and parts.hostname else []
     web = _file_system((*access.hosts, *own_host))
@@ -44,9 +48,9 @@ def web_file(url: str, access: Access) -> File:
 @lru_cache(maxsize=32)
 def _file_system(hosts: tuple[str, ...]) -> Any:
     async def get_client(**_: Any) -> aiohttp.ClientSession:
-        return guarded_session(hosts)
+        return guarded_session(hosts, Proxies())
 
-    return HTTPFileSystem(get_client=get_client, timeout=_TIMEOUT, skip_instance_cache=True)
+    return HTTPFileSystem(get_client=get_client, timeout=_TIMEOUT, encoded=True, skip_instance_cache=True)
 
 
 def _open_ranged(web: Any, url: str, name: str, size: int) -> IO[bytes] | None:
@@ -104,7 +108,10 @@ def _explain(name: str, error: BaseException, kind: type[PairsieveError]) -> Pai
     while cause:
         if isinstance(cause, AddressRefused):
             return Forbidden(f"{name} is at a private address. The operator can allow it with --allow-host.", "source")
+        if isinstance(cause, ProxyFailed):
+            return Unavailable(f"{name} cannot be read. {cause}")
         if isinstance(cause, aiohttp.ClientResponseError):
-            return kind(f"{name} cannot be read: the server answered {cause.status}.", "source")
+            who = "proxy" if isinstance(cause, aiohttp.ClientHttpProxyError) else "server"
+            return kind(f"{name} cannot be read: the {who} answered {cause.status}.", "source")
         error, cause = cause, cause.__cause__
     return kind(f"{name} cannot be read: the connection failed or broke off ({type(error).__name__}).", "source")
