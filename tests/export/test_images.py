@@ -113,6 +113,8 @@ NOTICED = {
     "PNG text": png(Copyright=NOTICE, comment="SECRET"),
     "PNG text at the end": png(Copyright=NOTICE, late=True),
     "PNG XMP": png(**{"XML:com.adobe.xmp": xmp(NOTICE).decode()}, late=True),
+    "PNG raw IPTC": png(**{"Raw profile type iptc": f"\niptc\n 70\n{iptc(UTF8)[18:].hex()}\n"}),
+    "PNG raw XMP": png(**{"Raw profile type xmp": f"\nxmp\n 170\n{xmp(NOTICE).hex()}\n"}),
     "GIF": saved(picture(), "GIF", comment=b"SECRET" + xmp(NOTICE)),
     "TIFF": saved(picture(), "TIFF", tiffinfo={Tag.Copyright: UTF8, Tag.Artist: "SECRET"}),
     **{f"{form} EXIF": saved(picture(), form, exif=exif(UTF8)) for form in ("PNG", "WEBP", "AVIF", "HEIF")},

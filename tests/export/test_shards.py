@@ -1,6 +1,7 @@
 import io
 import json
 import tarfile
+import tracemalloc
 from functools import partial
 
 import numpy as np
@@ -136,6 +137,16 @@ def test_images_rows_and_embeddings_stay_in_step_when_a_pair_moves_forward(out):
     assert np.load(out.locate("shards/00000.npy"))[:, 0].tolist() == order
     images = [item for item in members(out).items() if item[0].endswith(".jpg")]
     assert images == [(f"{row}.jpg", image_file(row)) for row in order]
+
+
+def test_large_files_wait_on_disk_while_a_pair_moves_forward(out, monkeypatch):
+    monkeypatch.setattr("worker.export.shards._HELD_BYTES", 1_000_000)
+    tracemalloc.start()
+    write(out, kept(range(40), rare=[None] * 39 + [1.5]), (image_file(row) + bytes(1_000_000) for row in range(40)))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 20_000_000
+    assert members(out)["39.jpg"] == image_file(39)
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ _SAME_FOR_EVERY_KEPT_PAIR = ["kept", "stage", "reason", "detail", "duplicate_of"
 # that was null in all five. So missing text is "", and scores that few pairs have are in the Parquet file alone.
 _TYPING_SAMPLES = 5
 _SPARSE = ["synthetic_clip_score", "agreement"]
+_OTHERS = "other_captions"
 _TEXT = [field.name for field in VERDICT_SCHEMA if field.type == pa.string()]
 
 
@@ -49,6 +50,16 @@ def typed_first(table: pa.Table) -> list[int]:
     if max(firsts) < _TYPING_SAMPLES:
         return []
     return sorted(range(max(firsts) + 1), key=lambda index: index not in firsts)
+
+
+def has_other_captions(samples: pa.Table) -> bool:
+    return _OTHERS in samples.column_names and bool(pc.max(pc.list_value_length(samples[_OTHERS])).as_py())
+
+
+def type_other_captions(records: list[dict[str, Any]]) -> None:
+    """For a job whose first other captions come too late to be moved forward. Its own text is true of any pair."""
+    if not any(record[_OTHERS] for record in records[:_TYPING_SAMPLES]):
+        records[0][_OTHERS] = [records[0]["text"]]
 
 
 def _has_type(value: Any) -> bool:

@@ -47,7 +47,7 @@ def _notices(file: ImageFile, data: bytes) -> Iterator[str]:
 
 def _from_xmp(file: ImageFile, data: bytes) -> object:
     """Pillow misses the packet in a GIF, and under the names that some programs give it in a JPEG."""
-    found = _XMP_RIGHTS.search(file.info.get("xmp") or data)
+    found = _XMP_RIGHTS.search(file.info.get("xmp") or _raw_profile(file, "xmp") or data)
     return found and html.unescape(_text(b"".join(found.groups(b""))))
 
 
@@ -58,12 +58,19 @@ def _from_exif(file: ImageFile, _: bytes) -> object:
 
 
 def _from_iptc(file: ImageFile, _: bytes) -> object:
+    if record := _raw_profile(file, "iptc").partition(bytes([0x1C, *_IPTC_COPYRIGHT]))[2]:
+        return record[2 : 2 + int.from_bytes(record[:2])]
     value = (IptcImagePlugin.getiptcinfo(file) or {}).get(_IPTC_COPYRIGHT)
     return value[0] if isinstance(value, list) else value
 
 
 def _from_png(file: ImageFile, _: bytes) -> object:
     return file.info.get("Copyright")
+
+
+def _raw_profile(file: ImageFile, kind: str) -> bytes:
+    """ImageMagick and ExifTool put a JPEG's metadata into a PNG as hexadecimal text, under three lines of heading."""
+    return bytes.fromhex("".join(file.info.get(f"Raw profile type {kind}", "").split("\n")[3:]))
 
 
 def _text(raw: bytes) -> str:

@@ -2,6 +2,7 @@
 
 import itertools
 import tarfile
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
@@ -14,10 +15,11 @@ from pairsieve.records import to_json
 from pairsieve.storage import Folder
 from worker.export.exif_column import with_notices_alone
 from worker.export.images import to_jpeg
-from worker.export.metadata import json_records, metadata, typed_first
+from worker.export.metadata import json_records, metadata, type_other_captions, typed_first
 
-# Reordering holds this many images in memory at most.
+# Reordering holds this many images at most, and keeps them on disk if they have more bytes than this.
 _LOOK_AHEAD = 500
+_HELD_BYTES = 128_000_000
 
 
 def write_shard(
@@ -28,8 +30,12 @@ def write_shard(
     options: ExportOptions,
     max_pixels: int,
     embeddings: np.ndarray | None = None,
+    other_captions: bool = False,
 ) -> None:
-    """`samples` holds verdicts, and `images` and `embeddings` one entry for each of them, in the same order."""
+    """`samples` holds verdicts, and `images` and `embeddings` one entry for each of them, in the same order.
+
+    `other_captions` says whether a pair in any of the job's shards has some.
+    """
     table = metadata(samples if options.keep_metadata else with_notices_alone(samples))
     stem = f"{'shards' if options.format == 'webdataset' else 'embeddings'}/{index:05d}"
     if options.format == "webdataset":
@@ -38,7 +44,7 @@ def write_shard(
             table, images = table.take(order), _reordered(iter(images), leading)
             embeddings = None if embeddings is None else embeddings[order]
         with _tar(out, f"{stem}.tar") as add:
-            table = _write_samples(add, table, images, options, max_pixels)
+            table = _write_samples(add, table, images, options, max_pixels, index == 0 and other_captions)
     elif options.format == "folder":
         table = _write_samples(
             lambda name, data: out.write(f"images/{name}", data, sync=False), table, images, options, max_pixels
@@ -51,10 +57,17 @@ def write_shard(
 
 
 def _write_samples(
-    add: Callable[[str, bytes], None], table: pa.Table, images: Iterable[bytes], options: ExportOptions, max_pixels: int
+    add: Callable[[str, bytes], None],
+    table: pa.Table,
+    images: Iterable[bytes],
+    options: ExportOptions,
+    max_pixels: int,
+    sets_types: bool = False,
 ) -> pa.Table:
     """Returns `table` with the sizes of the images as stored."""
     records = json_records(table)
+    if sets_types:
+        type_other_captions(records)
     for record, data in zip(records, images, strict=True):
         name = record["sample"]
         jpeg, record["width"], record["height"] = to_jpeg(data, options, max_pixels)
@@ -78,5 +91,9 @@ def _tar(out: Folder, name: str) -> Iterator[Callable[[str, bytes], None]]:
 
 
 def _reordered(images: Iterator[bytes], leading: list[int]) -> Iterator[bytes]:
-    held = list(itertools.islice(images, len(leading)))
-    return itertools.chain([held[index] for index in leading], images)
+    with tempfile.SpooledTemporaryFile(_HELD_BYTES) as held:
+        starts = [0, *itertools.accumulate(map(held.write, itertools.islice(images, len(leading))))]
+        for index in leading:
+            held.seek(starts[index])
+            yield held.read(starts[index + 1] - starts[index])
+    yield from images

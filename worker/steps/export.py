@@ -10,6 +10,7 @@ from pairsieve.errors import BadRow
 from pairsieve.pool import Pool
 from pairsieve.sources.fetch import read_images
 from worker.export import write_shard
+from worker.export.metadata import has_other_captions
 from worker.images import changed_file
 from worker.parts import REF_COLUMNS, refs
 from worker.runtime import Runtime
@@ -23,10 +24,11 @@ _SHARDS_PER_FILE = 32
 def write_requests(task: Task, token: str, samples: pa.Table, places: pa.Table) -> None:
     """The kept pairs' verdicts and where their images are, with a row group for each shard."""
     size = task.spec.recipe.export.shard_size
+    notes = {"other_captions": has_other_captions(samples)}
     for start in range(0, len(samples), size * _SHARDS_PER_FILE):
         for name, table in zip(_request_names(token, start // size), [samples, places], strict=True):
             part = table.slice(start, size * _SHARDS_PER_FILE)
-            task.scratch.write_table(name, part, row_group_size=size, write_statistics=False)
+            task.scratch.write_table(name, part, notes, row_group_size=size, write_statistics=False)
 
 
 def _request_names(token: str, shard: int) -> list[str]:
@@ -42,6 +44,7 @@ def _export(task: Task, shard: int, token: str) -> int:
     group = shard % _SHARDS_PER_FILE
     with task.scratch.parquet(samples_name) as verdicts, task.scratch.parquet(images_name) as places:
         samples = verdicts.read_row_group(group, use_threads=False).replace_schema_metadata()
+        others = (task.scratch.notes(verdicts) or {}).get("other_captions", False)
         sheet = Sheet(places.read_row_group(group, REF_COLUMNS, use_threads=False))
 
     def images() -> Iterator[bytes]:
@@ -55,5 +58,5 @@ def _export(task: Task, shard: int, token: str) -> int:
     options, embeddings = spec.recipe.export, None
     if options.embeddings:
         embeddings = Pool(task.ledger.parts()).matrix(samples["row"].to_numpy(), "embedding", np.float16)
-    write_shard(task.ledger.out, shard, samples, images(), options, spec.limits.image_pixels, embeddings)
+    write_shard(task.ledger.out, shard, samples, images(), options, spec.limits.image_pixels, embeddings, others)
     return len(samples)
