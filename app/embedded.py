@@ -13,12 +13,16 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
+from urllib.parse import quote
 
 from redis import RedisError
 
 from pairsieve.errors import Unavailable
-from pairsieve.jobs.board import Board
+from pairsieve.jobs.board import Board, connect
+from pairsieve.jobs.redis_checks import check_redis, check_url
+from pairsieve.jobs.redis_errors import explained, is_outage
 from pairsieve.settings import Settings
+from pairsieve.sockets import short_temporary_folder
 
 log = logging.getLogger(__name__)
 # -P keeps a `worker.py` in the user's folder from being taken for ours.
@@ -95,8 +99,12 @@ def stack(settings: Settings, drain: bool = False) -> Iterator[str]:
     count = settings.workers if settings.workers is not None else 0 if settings.redis_url else len(gpus) or 1
     if count:
         need_worker_extra()
-    with ExitStack() as running:
-        url = settings.redis_url.get_secret_value() if settings.redis_url else running.enter_context(_valkey())
+    with explained(), ExitStack() as running:
+        url = (
+            check_url(settings.redis_url.get_secret_value()) if settings.redis_url else running.enter_context(_valkey())
+        )
+        if count and settings.redis_url:
+            _wait_until(lambda: check_redis(connect(url)), [])
         workers = []
         for number in range(count):
             env = worker_environment(settings, url) | {"PAIRSIEVE_CORES": str(max(1, settings.cores // count))}
@@ -120,13 +128,15 @@ def worker_environment(settings: Settings, redis_url: str) -> dict[str, str]:
 def _valkey() -> Iterator[str]:
     """On a socket in a private folder, and with no persistence: a job's folder has all that is needed to resume it."""
     program = shutil.which("valkey-server") or _bundled_valkey()
-    with tempfile.TemporaryDirectory(prefix="pairsieve-", ignore_cleanup_errors=True) as folder:
+    with tempfile.TemporaryDirectory(
+        prefix="pairsieve-", dir=short_temporary_folder(), ignore_cleanup_errors=True
+    ) as folder:
         socket = Path(folder, "valkey.sock")
         options = ["--port", "0", "--unixsocket", str(socket), "--save", "", "--dir", folder, "--logfile", os.devnull]
         child = _Child("Valkey", ["sh", "-c", _UNTIL_STDIN_CLOSES, folder, program, *options])
         try:
             _wait_until(socket.exists, [child])
-            yield f"unix://{socket}"
+            yield f"unix://{quote(str(socket))}"
         finally:
             child.stop()
 
@@ -140,13 +150,17 @@ def _bundled_valkey() -> str:
 
 
 def _wait_until(is_ready: Callable[[], bool], children: list[_Child]) -> None:
-    deadline = time.monotonic() + _START_SECONDS
+    deadline, fault = time.monotonic() + _START_SECONDS, None
     while time.monotonic() < deadline and not any(child.early_deaths > 1 for child in children):
-        with suppress(RedisError):
+        try:
             if is_ready():
                 return
+            fault = None
+        except RedisError as error:
+            if not is_outage(fault := error):
+                raise
         time.sleep(0.02)
-    raise Unavailable("Redis or a worker did not start. Any lines above say why.")
+    raise fault or Unavailable("Redis or a worker did not start. Any lines above say why.")
 
 
 def _gpus() -> list[str]:

@@ -7,14 +7,14 @@ from redis import Redis, RedisError
 
 from pairsieve.jobs.redis_errors import explain, is_outage
 from tests.deploy.programs import need
-from tests.harness import free_port, redis_server
+from tests.harness import NO_MODELS, Server, free_port, picture, redis_server, run
 
 SECRET = "hunter2"
 
 
 def faults(url):
     """Of a command, a transaction and a script, those that fail."""
-    redis, found = Redis.from_url(url, socket_timeout=0.5), []
+    redis, found = Redis.from_url(url), []
     for call in (
         lambda: redis.set("a", SECRET),
         lambda: redis.pipeline().set("a", SECRET).set("b", SECRET).execute(),
@@ -66,8 +66,25 @@ def test_each_mistake_with_tls_is_named(tmp_path):
     tls = ["--tls-port", port, "--tls-cert-file", certificate, "--tls-key-file", key, "--tls-auth-clients", "no"]
     with redis_server(tmp_path, None, *tls) as (plain, _):
         for url, cause in {
-            f"rediss://127.0.0.1:{port}?socket_timeout=30": "certificate is not trusted",
-            f"redis://127.0.0.1:{port}?socket_timeout=30": "start its URL with rediss://",
-            plain.replace("redis:", "rediss:"): "TLS",
+            f"rediss://127.0.0.1:{port}": "certificate is not trusted",
+            f"redis://127.0.0.1:{port}": "start its URL with rediss://",
+            plain.replace("redis:", "rediss:") + "?socket_connect_timeout=0.3": "TLS",
         }.items():
             assert cause in str(explain(faults(url)[0]))
+
+
+def test_a_command_ends_at_once_with_the_cause(tmp_path):
+    (tmp_path / "a.jpg").write_bytes(picture(1))
+    with redis_server(tmp_path, None, "--replicaof", "127.0.0.1", free_port()) as (replica, _):
+        for url, cause in {replica: "read-only replica", f"redis://:{SECRET}/1@127.0.0.1:1": "Percent-encode"}.items():
+            said = run("score", tmp_path / "a.jpg", "A dog", code=1, redis_url=url, workers=1, data_dir=tmp_path).stderr
+            assert cause in said
+            assert "Traceback" not in said
+            assert SECRET not in said
+
+
+def test_the_api_answers_with_the_cause(tmp_path):
+    with redis_server(tmp_path) as (url, _), Server(tmp_path, redis_url=url) as api:
+        Redis.from_url(url).config_set("maxmemory", 1)
+        answer = api.http.post("/v1/jobs", json={"pairs": [{"image": "AAAA", "caption": "A dog"}], "recipe": NO_MODELS})
+        assert (answer.status_code, answer.json()["detail"][:22]) == (503, "Redis is out of memory")

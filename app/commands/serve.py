@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 from app.embedded import RUN_MODULE, need_worker_extra, stack, worker_environment
 from pairsieve.errors import InvalidInput
+from pairsieve.jobs.redis_checks import check_url
 from pairsieve.logs import configure_logging
 from pairsieve.settings import Settings
 
@@ -49,7 +50,7 @@ def work(**flags: Any) -> NoReturn:
     settings = Settings.load(**flags)
     if not settings.redis_url:
         raise InvalidInput("Give the service's Redis, here or in PAIRSIEVE_REDIS_URL.", "--redis-url")
-    become("worker", [], worker_environment(settings, settings.redis_url.get_secret_value()))
+    become("worker", [], worker_environment(settings, check_url(settings.redis_url.get_secret_value())))
 
 
 def become(module: str, arguments: list[str], env: Mapping[str, str] = os.environ) -> NoReturn:

@@ -4,6 +4,8 @@ import os
 import re
 import socket
 import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from redis import RedisError, exceptions
 
@@ -36,6 +38,14 @@ _ARGUMENTS = re.compile(r"^Command # .* of pipeline caused error: |, with args b
 def explain(error: RedisError) -> Unavailable:
     """The cause and the fix. It names no address, user or password, so anyone may be shown it."""
     return Unavailable(_cause(error))
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
+    except RedisError as error:
+        raise explain(error) from error
 
 
 def is_outage(error: RedisError) -> bool:
