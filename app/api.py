@@ -1,7 +1,6 @@
 """The FastAPI app."""
 
 import asyncio
-import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -14,9 +13,10 @@ from app.guard import Guard
 from app.metrics import BoardCollector, Latency
 from app.routes import catalogue, health, jobs, pages, results, score, sign_in
 from app.service import Service
+from app.sessions import Sessions
+from app.upkeep import Upkeep
 from pairsieve.settings import Settings
 
-log = logging.getLogger(__name__)
 _DESCRIPTION = """Send (image, caption) pairs; get a verdict for every pair, a funnel report and clean shards.
 
 Submit with `POST /v1/jobs`, poll the job until its `state` is `succeeded`, then read its verdicts, report and files.
@@ -25,12 +25,11 @@ Errors are RFC 9457 problem documents that name the field and the fix."""
 
 def create_app(settings: Settings, redis_url: str) -> FastAPI:
     service = Service(settings, redis_url)
+    upkeep, key = Upkeep(service), settings.api_key.get_secret_value() if settings.api_key else None
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        service.remove_abandoned_uploads()
-        await _restore(service)
-        keeping = asyncio.create_task(_keep_restoring(service))
+        keeping = asyncio.create_task(upkeep.run())
         yield
         keeping.cancel()
 
@@ -45,6 +44,7 @@ def create_app(settings: Settings, redis_url: str) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service, app.state.metrics = service, CollectorRegistry()
+    app.state.upkeep, app.state.sessions = upkeep, Sessions(service.store.redis, key) if key else None
     app.state.metrics.register(BoardCollector(service.store.board))
     for routes in (jobs, results, score, catalogue, health):
         app.include_router(routes.router, responses=problems.documented(401, 403, 404, 422, 503))
@@ -53,19 +53,6 @@ def create_app(settings: Settings, redis_url: str) -> FastAPI:
     problems.install(app)
     openapi.complete(app)
     openapi.serve_docs(app)
-    app.add_middleware(Guard, api_key=settings.api_key.get_secret_value() if settings.api_key else None)
+    app.add_middleware(Guard, api_key=key)
     app.add_middleware(Latency, registry=app.state.metrics)
     return app
-
-
-async def _restore(service: Service) -> None:
-    try:
-        await asyncio.to_thread(service.store.restore)
-    except Exception as error:
-        log.warning("Could not check that Redis knows the stored jobs: %s", error)
-
-
-async def _keep_restoring(service: Service) -> None:
-    while True:
-        await asyncio.sleep(2)
-        await _restore(service)

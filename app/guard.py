@@ -3,15 +3,18 @@
 import ipaddress
 from urllib.parse import quote, urlsplit
 
+from redis import RedisError
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app import sessions
-from app.problems import problem
+from app.problems import answer_browser, problem
 from app.rendering import page, wants_page
+from app.sessions import COOKIE, same_secret
 
 OPEN_PATHS = ("/healthz", "/readyz")
-SIGN_IN = "/sign-in"
+SIGN_IN, SIGN_OUT = "/sign-in", "/sign-out"
 
 
 def is_loopback(host: str | None) -> bool:
@@ -27,13 +30,20 @@ class Guard:
         self._key = api_key
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        is_guarded = scope["type"] == "http" and scope["path"] not in OPEN_PATHS
-        refusal = self._refusal(HTTPConnection(scope)) if is_guarded else None
-        await (refusal or self._app)(scope, receive, send)
+        async def send_unstored(message: Message) -> None:
+            """What a browser has stored, it shows without asking, also after signing out."""
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message)["Cache-Control"] = "no-store"
+            await send(message)
 
-    def _refusal(self, request: HTTPConnection) -> ASGIApp | None:
+        if scope["type"] != "http" or scope["path"] in OPEN_PATHS:
+            await self._app(scope, receive, send)
+        else:
+            await (await self._refusal(HTTPConnection(scope)) or self._app)(scope, receive, send_unstored)
+
+    async def _refusal(self, request: HTTPConnection) -> ASGIApp | None:
         if self._key:
-            return _refusal_by_key(request, self._key)
+            return await _refusal_by_key(request, self._key)
         # A web page can make a browser call loopback, under its own origin or under a name that it points there.
         if not is_loopback(_host_name(request.headers.get("host", ""))):
             return problem(403, "With no API key, only loopback names are served. Set PAIRSIEVE_API_KEY.", "Host")
@@ -42,13 +52,18 @@ class Guard:
         return None
 
 
-def _refusal_by_key(request: HTTPConnection, key: str) -> ASGIApp | None:
+async def _refusal_by_key(request: HTTPConnection, key: str) -> ASGIApp | None:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     given = token.strip() if scheme.lower() == "bearer" else request.headers.get("x-api-key", "")
-    if sessions.same_secret(given, key):
+    if same_secret(given, key):
         return None
-    is_signing_in = (request.scope["method"], request.scope["path"]) == ("POST", SIGN_IN)
-    if is_signing_in or sessions.is_valid(request.cookies.get(sessions.COOKIE, ""), key):
+    is_admitted = request.scope["method"] == "POST" and request.scope["path"] in (SIGN_IN, SIGN_OUT)
+    if not is_admitted and (cookie := request.cookies.get(COOKIE)):
+        try:
+            is_admitted = await run_in_threadpool(request.app.state.sessions.is_open, cookie)
+        except RedisError as error:
+            return answer_browser(request, error)
+    if is_admitted:
         # SameSite does not tell ports or sibling hosts apart, so their pages can make a browser send the cookie.
         if _is_from_elsewhere(request):
             return problem(403, "Requests from other sites must send the API key itself.", "Origin")

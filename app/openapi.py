@@ -8,8 +8,8 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from app.bodies import JSON_FIELDS
 from app.examples import EXAMPLES
+from app.forms import JSON_FIELDS
 from app.problems import Problem
 from pairsieve.requests import JobRequest, RevisionRequest, ScoreRequest
 

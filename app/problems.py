@@ -9,10 +9,12 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ConfigDict
 from redis import RedisError
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect
+from starlette.requests import ClientDisconnect, HTTPConnection
 
+from app.rendering import page, takes_html
 from pairsieve.errors import PairsieveError, from_validation
 from pairsieve.jobs.redis_errors import explain
+from pairsieve.jobs.uploads import as_uploaded
 from pairsieve.logs import redact
 
 log = logging.getLogger(__name__)
@@ -59,14 +61,27 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
     return {status: {"description": HTTPStatus(status).phrase, "content": content} for status in statuses}
 
 
+def answer_browser(request: HTTPConnection, error: Exception) -> Response:
+    """The problem as a page, if one is asked for."""
+    document = _document(request, error)
+    if not takes_html(request):
+        return document
+    shown = Problem.model_validate_json(bytes(document.body))
+    return page(request, "problem.html", shown.status, problem=shown)
+
+
 async def _answer(request: Request, error: Exception) -> Response:
+    return _document(request, error)
+
+
+def _document(request: HTTPConnection, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         error = from_validation([{**first, "loc": first["loc"][1:]} for first in error.errors()])
     elif isinstance(error, RedisError):
         error = explain(error)
     match error:
         case PairsieveError():
-            return problem(error.status, str(error), error.field)
+            return problem(error.status, as_uploaded(str(error), request.app.state.service.store.data), error.field)
         case HTTPException(status_code=404):
             return problem(404, "There is no such route. /docs lists them.")
         case HTTPException():

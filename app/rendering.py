@@ -8,7 +8,7 @@ from starlette.responses import HTMLResponse
 from pairsieve.web.templating import templates
 
 # The rest of the policy is in the layout. This part of it counts only as a header.
-_HEADERS = {"Content-Security-Policy": "frame-ancestors 'none'", "Cache-Control": "no-store"}
+_HEADERS = {"Content-Security-Policy": "frame-ancestors 'none'"}
 
 
 def page(request: HTTPConnection, template: str, status: int = 200, **values: Any) -> HTMLResponse:
@@ -18,4 +18,8 @@ def page(request: HTTPConnection, template: str, status: int = 200, **values: An
 
 
 def wants_page(request: HTTPConnection) -> bool:
-    return request.scope["method"] == "GET" and "text/html" in request.headers.get("accept", "")
+    return request.scope["method"] == "GET" and takes_html(request)
+
+
+def takes_html(request: HTTPConnection) -> bool:
+    return "text/html" in request.headers.get("accept", "")

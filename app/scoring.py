@@ -1,5 +1,6 @@
 """Sends one pair to a worker and waits for its verdict."""
 
+import asyncio
 import time
 from typing import Any
 
@@ -62,7 +63,7 @@ class Scoring:
             while not (reply := await self._redis.blpop([call.reply_key], timeout=1)):
                 if time.monotonic() > deadline:
                     raise Unavailable(f"No worker answered within {PATIENCE_SECONDS} s.")
-                before, workers = workers, set(self._workers())
+                before, workers = workers, set(await asyncio.to_thread(self._workers))
                 # A worker that has gone may have taken the call with it.
                 if before - workers:
                     await self._redis.pipeline().lrem(lane, 1, message).lpush(lane, message).execute()

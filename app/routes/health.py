@@ -24,8 +24,9 @@ async def healthz() -> Health:
 
 
 @router.get("/readyz", openapi_extra={"security": []})
-def readyz(service: Served, worker: bool = False) -> Readiness:
-    """Redis answers, so jobs can be taken. With `worker=true`, a worker must be running too."""
+def readyz(request: Request, service: Served, worker: bool = False) -> Readiness:
+    """The stored jobs have been read and Redis answers. With `worker=true`, a worker must be running too."""
+    request.app.state.upkeep.require_started()
     presence = service.store.board.presence
     return Readiness(workers=len(presence.require() if worker else presence.workers()))
 

@@ -3,9 +3,10 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Request, Response
-from starlette.concurrency import run_in_threadpool
+from fastapi.concurrency import contextmanager_in_threadpool, run_in_threadpool
 
-from app.bodies import is_form, read_form, read_json, validated
+from app.bodies import read_json, validated
+from app.forms import is_form, read_form
 from app.openapi import body_of
 from app.problems import documented
 from app.service import Served
@@ -39,7 +40,7 @@ async def submit_job(
     if not is_form(request):
         body = await read_json(request, JobRequest, limits.json_bytes)
         return _accepted(await run_in_threadpool(service.submit, body, idempotency_key), response)
-    with service.staging() as staging:
+    async with contextmanager_in_threadpool(service.staging()) as staging:
         form = await read_form(
             request, "file", lambda name: staging.files.create(f"{UPLOAD}/{name}"), limits.upload_bytes
         )

@@ -1,6 +1,6 @@
 """The pages for people. Their forms and buttons call the API."""
 
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Callable, Coroutine
 from datetime import UTC, datetime
 from typing import Any
 
@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from redis import RedisError
 
-from app.problems import Problem
+from app.problems import answer_browser
 from app.rendering import page, wants_page
 from app.routes.jobs import Offset
 from app.routes.results import list_files
@@ -37,9 +37,7 @@ class _PageRoute(APIRoute):
             except (PairsieveError, RequestValidationError, RedisError, OSError) as error:
                 if not wants_page(request):
                     raise
-                explain: Callable[..., Awaitable[Response]] = request.app.exception_handlers[Exception]
-                problem = Problem.model_validate_json(bytes((await explain(request, error)).body))
-                return page(request, "problem.html", problem.status, problem=problem)
+                return answer_browser(request, error)
 
         return answer
 

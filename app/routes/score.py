@@ -7,7 +7,8 @@ from io import BytesIO
 from fastapi import APIRouter, Request
 from starlette.concurrency import run_in_threadpool
 
-from app.bodies import is_form, read_form, read_json, validated
+from app.bodies import read_json, validated
+from app.forms import is_form, read_form
 from app.openapi import body_of
 from app.problems import documented
 from app.scoring import job_cutoffs
@@ -36,7 +37,7 @@ async def score_pair(request: Request, service: Served) -> Score:
         image, options = file.getvalue(), validated(ScoreOptions, form.fields)
     else:
         options = body = await read_json(request, ScoreRequest, limit * 4 // 3 + 2 * MB)
-        image = _url_or_bytes(body.image)
+        image = await run_in_threadpool(_url_or_bytes, body.image)
     return await service.scoring.score(await run_in_threadpool(_prepare, service, image, options), image)
 
 

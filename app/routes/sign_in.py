@@ -4,12 +4,16 @@ from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
+from redis import RedisError
+from starlette.concurrency import run_in_threadpool
 
-from app import sessions
-from app.guard import SIGN_IN
+from app.guard import SIGN_IN, SIGN_OUT
+from app.problems import answer_browser
 from app.rendering import page
 from app.service import Served
-from pairsieve.errors import TooLarge
+from app.sessions import COOKIE, SECONDS, same_secret
+from pairsieve.errors import TooLarge, Unavailable
+from pairsieve.jobs.redis_errors import explain
 
 router = APIRouter()
 _MOST_BYTES = 16_384
@@ -20,23 +24,36 @@ async def sign_in(request: Request, service: Served) -> Response:
     form, key = await _small_form(request), service.settings.api_key
     # Two slashes would name another host.
     then = "/" + form.get("then", "").lstrip("/\\")
-    if key and not sessions.same_secret(form.get("key", ""), key.get_secret_value()):
+    if key and not same_secret(form.get("key", ""), key.get_secret_value()):
         return page(request, "sign_in.html", 401, is_wrong=True, then=then)
     response = RedirectResponse(then, 303)
     if key:
+        try:
+            await _end_session(request)
+            cookie = await run_in_threadpool(request.app.state.sessions.begin)
+        except RedisError as error:
+            return answer_browser(request, error)
         is_https = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
-        cookie = sessions.issue(key.get_secret_value())
-        response.set_cookie(
-            sessions.COOKIE, cookie, sessions.SECONDS, secure=is_https, httponly=True, samesite="strict"
-        )
+        response.set_cookie(COOKIE, cookie, SECONDS, secure=is_https, httponly=True, samesite="strict")
     return response
 
 
-@router.post("/sign-out")
-async def sign_out() -> Response:
-    response = RedirectResponse("/", 303)
-    response.delete_cookie(sessions.COOKIE, httponly=True, samesite="strict")
+@router.post(SIGN_OUT)
+async def sign_out(request: Request) -> Response:
+    response: Response = RedirectResponse("/", 303)
+    try:
+        await _end_session(request)
+    except RedisError as error:
+        left = "This browser is signed out, but a copy of its cookie may work until Redis restarts or the key changes."
+        response = answer_browser(request, Unavailable(f"{left} {explain(error)}"))
+    response.delete_cookie(COOKIE, httponly=True, samesite="strict")
+    response.headers["Clear-Site-Data"] = '"cache"'
     return response
+
+
+async def _end_session(request: Request) -> None:
+    if request.app.state.sessions and (cookie := request.cookies.get(COOKIE)):
+        await run_in_threadpool(request.app.state.sessions.end, cookie)
 
 
 async def _small_form(request: Request) -> dict[str, str]:

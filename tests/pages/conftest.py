@@ -18,13 +18,29 @@ _FLAGS = [
 
 
 @pytest.fixture(scope="module")
-def browser():
+def chromium():
+    """Playwright's launcher, and the options for it."""
     from playwright.sync_api import sync_playwright
 
     if not (program := shutil.which("chromium")):
         pytest.skip("chromium is not on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=_FLAGS)
+        yield playwright.chromium, {"executable_path": program, "args": _FLAGS}
+
+
+@pytest.fixture(scope="module")
+def browser(chromium):
+    launcher, options = chromium
+    return launcher.launch(**options)
+
+
+@pytest.fixture
+def caching_browser(chromium, tmp_path_factory):
+    """As people have it: with a cache on disk, and with the back/forward cache that Playwright turns off."""
+    launcher, options = chromium
+    profile, kept = tmp_path_factory.mktemp("profile"), ["--disable-back-forward-cache"]
+    with launcher.launch_persistent_context(profile, ignore_default_args=kept, **options) as context:
+        yield context
 
 
 @pytest.fixture

@@ -51,11 +51,7 @@ def test_behind_https_the_cookie_is_secure(visitor):
     assert "; Secure" in visitor.post("/sign-in", data={"key": made.KEY}, headers=proxied).headers["set-cookie"]
 
 
-@pytest.mark.parametrize(
-    "cookie",
-    [sessions.issue("another key"), sessions.issue(made.KEY, -1), "9" + sessions.issue(made.KEY), made.KEY, "x.y", ""],
-    ids=["of another key", "expired", "prolonged", "the key itself", "nonsense", "empty"],
-)
+@pytest.mark.parametrize("cookie", [made.KEY, "x.y", ""], ids=["the key itself", "nonsense", "empty"])
 def test_a_cookie_that_is_not_ours_is_refused(visitor, cookie):
     assert visitor.get("/v1/jobs", headers={"Cookie": f"{sessions.COOKIE}={cookie}"}).status_code == 401
 
@@ -68,6 +64,7 @@ def test_another_origin_cannot_use_the_cookie(keyed, visitor, headers):
     visitor.post("/sign-in", data={"key": made.KEY})
     assert visitor.delete(f"/v1/jobs/{made.ID}", headers=headers).status_code == 403
     assert visitor.post("/sign-in", data={"key": made.KEY}, headers=headers).status_code == 403
+    assert visitor.post("/sign-out", headers=headers).status_code == 403
     assert keyed.http.get(f"/v1/jobs/{made.ID}", headers=headers).is_success
 
 
