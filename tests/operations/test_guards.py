@@ -120,7 +120,7 @@ def test_default_models_are_pinned_and_no_foreign_code_is_run():
     for name in (clip, recipe.recaption.model, recipe.recaption.agreement_model):
         assert re.fullmatch("[0-9a-f]{40}", REVISIONS[name])
     code = {file: file.read_text() for top in ("pairsieve", "app", "worker") for file in (ROOT / top).rglob("*.py")}
-    assert [file.name for file in code if re.search(r"\bpickle\.load", code[file])] == ["cores.py"]
+    assert [file.name for file in code if re.search(r"\bpickle\.load", code[file])] == ["pipes.py"]
     assert not re.search(r"(trust_remote_code|allow_pickle)\W+True|weights_only\W+False", "".join(code.values()))
 
 
