@@ -58,10 +58,10 @@ def check_robots(rules: bytes, url: URL) -> None:
 
 
 def _plain_line(line: str) -> str:
-    """Other crawlers lose their names: Protego would take `pair` for us, and copy each rule for each name."""
+    """Other crawlers all get one name: Protego would take `pair` for us, and copy each rule for each name."""
     line = line.partition("#")[0].strip()
     if match := _AGENT_LINE.match(line):
-        return f"user-agent:{match[1] if match[1].lower() in (AGENT, '*') else ''}"
+        return f"user-agent:{match[1] if match[1].lower() in (AGENT, '*') else 'other'}"
     return line if _RULE_LINE.match(line) else ""
 
 
