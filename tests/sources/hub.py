@@ -32,7 +32,7 @@ class Hub(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub, rest = self.server, unquote(urlsplit(self.path).path).partition("/team/photos")[2]
-        self.kind = rest.split("/")[1] if rest else "repository"
+        self.kind = rest.split("/")[1] if rest and not rest.startswith("/revision/") else "repository"
         name, form = rest.partition("/main/")[2], self.rfile.read(int(self.headers.get("Content-Length", 0)))
         is_stranger = self.headers.get("Authorization") != "Bearer granted"
         if self.kind == hub.silent:
