@@ -29,7 +29,11 @@ AT_LEAST_1000 = {"metadata": {"minimums": {"x": 1000}}}
         (["0,640"], "under_minimum"),
         (["-1,640"], "under_minimum"),
         (["1.640", "5.120"], "under_minimum"),
-        (["1,640", "950"], "ambiguous_number"),
+        (["1,640", "950"], None),
+        (["1,640", "950", "0,5"], "under_minimum"),
+        (["1.640", "950"], "under_minimum"),
+        (["1,645", "950"], "ambiguous_number"),
+        (["1,640", "-1", "0"], "ambiguous_number"),
         (["1,640", "0,5", "0.5"], "ambiguous_number"),
         (["1.640", "0,5"], "ambiguous_number"),
         (["1,64,0"], "not_a_number"),
@@ -49,7 +53,7 @@ def test_a_doubt_is_named_and_costs_the_row_only_where_it_matters():
 @pytest.mark.parametrize("rule", ["minimums", "limits"])
 def test_no_chunk_drops_a_row_that_the_whole_job_keeps(rule):
     """Such a row would be kept without having been measured."""
-    recipe, cells = {"metadata": {rule: {"x": 1000}}}, ["1,640", "1.645", "0,5", "0.5"]
+    recipe, cells = {"metadata": {rule: {"x": 1000}}}, ["1,640", "1.645", "0,5", "0.5", "950"]
     for job in (job for size in (2, 3, 4) for job in combinations(cells, size)):
         whole = dict(zip(job, judged({"in:x": list(job)}, recipe).alive, strict=True))
         for chunk in (chunk for size in (1, 2, 3) for chunk in combinations(job, size)):
@@ -64,6 +68,7 @@ def test_no_chunk_drops_a_row_that_the_whole_job_keeps(rule):
         ("0,5", "1.645", None),
         ("0.5", "1,645", None),
         ("0.5", "1.645", "under_minimum"),
+        ("950", "1.640", None),
         ("950", "1,645", "ambiguous_number"),
         ("950", "1.645", "ambiguous_number"),
     ],

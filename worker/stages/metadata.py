@@ -16,7 +16,7 @@ def judge(judgement: Judgement) -> None:
 
 
 def _judge_column(judgement: Judgement, name: str, limit: float, is_minimum: bool) -> None:
-    numbers = input_numbers(judgement.sheet, name)
+    numbers = input_numbers(judgement.sheet, name, judgement.whole)
     readings = np.stack([numbers.values, numbers.or_else])
     if name.lower() in map(str.lower, judgement.recipe.metadata.unscored):
         readings[readings == -1] = np.nan
