@@ -49,7 +49,7 @@ class Verdict(BaseModel):
     aesthetic_score: float | None = None
     """From 0 to 10, where a learned head gives it."""
     safety_score: float | None = None
-    """The probability of `safety.label`."""
+    """From 0 to 1: by `safety.concepts`, for any image that was embedded; or the probability of `safety.label`."""
     synthetic_clip_score: float | None = None
     """The cosine between the image and the new caption."""
     agreement: float | None = None

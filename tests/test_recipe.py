@@ -4,9 +4,11 @@ from app.commands.curate import changes
 from pairsieve.errors import InvalidInput
 from pairsieve.recipe import STAGE_NAMES, Recipe, merge, parse_setting, read_recipe, resolve
 from pairsieve.recipe.presets import PRESETS
+from tests.harness import NO_MODELS, OFF
 from worker import stages
 
 OTHER_MODEL = {"model": "ViT-B-32", "pretrained": "laion2b_s34b_b79k"}
+UNCALIBRATED = {"clip": OTHER_MODEL | {"min_score": 0.2}, "aesthetic": OFF}
 
 
 def refusal(changes):
@@ -23,7 +25,8 @@ def refusal(changes):
         ({"preset": "mini_laion"}, "recipe.preset", "Did you mean 'mini-laion'?"),
         ({"clip": {"keep_top": 30}}, "recipe.clip.keep_top", "less than or equal to 1"),
         ({"clip": False}, "recipe.clip", '{"enabled": false}'),
-        ({"safety": {"enabled": True}}, "recipe.safety.model", "Name an image classifier"),
+        (UNCALIBRATED | {"safety": {"enabled": True}}, "recipe.safety.max_score", "not calibrated for 'ViT-B-32'"),
+        ({"safety": {"concepts": []}}, "recipe.safety.concepts", "at least 1 item"),
         ({"export": {"text": "synthetic"}, "recaption": {"enabled": False}}, "recipe.export.text", "stage is off"),
         ({"aesthetic": {"score": "contrast"}}, "recipe.aesthetic.min_score", "aesthetic.keep_top"),
     ],
@@ -85,9 +88,56 @@ def test_one_more_limit_keeps_the_nsfw_limits_and_null_lifts_one():
     assert limits.metadata.limits == {"image_nsfw": 0.5, "prompt_nsfw": 0.5, "punsafe": None, "pwatermark": 0.8}
 
 
-def test_naming_a_safety_model_turns_the_stage_on():
-    assert "safety" in resolve({"safety": {"model": "some/model"}}).stages
-    assert "safety" not in resolve({"safety": {"model": "some/model", "enabled": False}}).stages
+def measured(recipe):
+    return {measure.name: measure.fingerprint for measure in stages.measures(recipe, stages.active(recipe))}
+
+
+@pytest.mark.parametrize(
+    ("changes", "screen"),
+    [
+        ({}, "concepts"),
+        ({"clip": {"model": "ViT-B-16-SigLIP"}}, "concepts"),
+        ({"clip": OFF}, "concepts"),
+        ({"safety": OFF}, None),
+        ({"safety": {"model": "some/model"}}, "safety"),
+        ({"safety": {"model": "some/model", "enabled": False}}, None),
+        ({"load": OFF, "safety": {"enabled": True}}, None),
+        (NO_MODELS | {"export": {"embeddings": True}}, "concepts"),
+        (NO_MODELS | {"dedup": {"method": "semantic"}}, "concepts"),
+        (NO_MODELS | {"safety": {"enabled": True}}, "concepts"),
+        (NO_MODELS | {"safety": {"concepts": ["a cat"]}}, "concepts"),
+        (UNCALIBRATED, None),
+        (UNCALIBRATED | {"safety": {"max_score": 0.9}}, "concepts"),
+        (UNCALIBRATED | {"safety": {"model": "some/model"}}, "safety"),
+        ({"preset": "datacomp", "safety": {"enabled": True}}, "concepts"),
+        ({"preset": "datacomp", "safety": {"model": "some/model"}}, "safety"),
+    ],
+)
+def test_what_screens_the_images(changes, screen):
+    assert list(measured(resolve(changes)).keys() & {"concepts", "safety"}) == ([screen] if screen else [])
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        NO_MODELS,
+        NO_MODELS | {"safety": {"max_score": 0.3}},
+        NO_MODELS | {"dedup": {"enabled": False, "use_embeddings": True}},
+        {"clip": OFF, "aesthetic": {"score": "none"}},
+    ],
+)
+def test_the_default_screen_is_never_the_reason_for_a_model(changes):
+    assert "safety" not in resolve(changes).stages
+    assert "embedding" not in measured(resolve(changes))
+
+
+def test_presets_that_list_their_own_stages_have_no_screen():
+    assert [name for name in PRESETS if "safety" in resolve({"preset": name}).stages] == ["default", "multilingual"]
+
+
+def test_a_stored_recipe_from_before_the_screen_stays_without_it():
+    safety = {"enabled": False, "model": None, "label": "nsfw", "max_score": 0.5, "keep_top": None}
+    assert "concepts" not in measured(Recipe.model_validate(resolve({}).model_dump() | {"safety": safety}))
 
 
 @pytest.mark.parametrize("preset", PRESETS)
@@ -102,9 +152,10 @@ def test_the_worker_runs_the_stages_in_the_recipes_order():
 
 def test_a_threshold_is_no_part_of_a_measurement():
     def fingerprints(changes):
-        recipe = resolve(changes)
-        return {measure.name: measure.fingerprint for measure in stages.measures(recipe, stages.active(recipe))}
+        return measured(resolve(changes))
 
     stricter = {"caption": {"min_words": 9}, "clip": {"keep_top": 0.1}, "aesthetic": {"min_score": 7}}
-    assert fingerprints(stricter) == fingerprints({})
+    assert fingerprints(stricter | {"safety": {"max_score": 0.1}}) == fingerprints({})
+    for option in ("concepts", "neutral"):
+        assert fingerprints({"safety": {option: ["a cat"]}})["concepts"] != fingerprints({})["concepts"]
     assert fingerprints({"clip": {"candidates": ["a", "b"]}})["clip"] != fingerprints({})["clip"]

@@ -30,6 +30,8 @@ def print_summary(report: Report, out: str) -> None:
             console.out(
                 f"{check.severity.capitalize()}: {check.message}", style="red" if check in report.errors else "yellow"
             )
+        elif check.name == "safety_screen":
+            console.out(check.message)
     images = {"webdataset": "shards", "folder": "images"}.get(report.recipe["export"]["format"])
     if images and report.kept:
         console.out(f"{images.capitalize():10}{out}/{images}/")

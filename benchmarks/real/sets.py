@@ -14,6 +14,7 @@ from pairsieve.access import Access
 from pairsieve.ledger import Ledger
 from pairsieve.limits import Limits
 from pairsieve.pool import Pool
+from pairsieve.recipe import STAGE_NAMES
 from pairsieve.rows import Columns
 from pairsieve.sources import open_source
 from pairsieve.storage import Folder
@@ -60,3 +61,8 @@ def embeddings(out: Path, verdicts: Sequence[Row]) -> np.ndarray:
     """From a run's ledger; zeros for a row that was dropped before it got one."""
     rows = np.array([verdict["row"] for verdict in verdicts])
     return Pool(Ledger(Folder(str(out.resolve()))).parts()).matrix(rows, "embedding", np.float16).astype(np.float32)
+
+
+def only(*stages: str) -> list[str]:
+    """Settings that turn off every other stage that judges."""
+    return [f"{name}.enabled={name in stages}" for name in STAGE_NAMES if name not in ("read", "load", "size")]

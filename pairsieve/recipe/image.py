@@ -50,15 +50,3 @@ class ClipOptions(StageOptions):
     @property
     def name(self) -> str:
         return self.model if "/" in self.model else f"{self.model} ({self.pretrained})"
-
-
-class SafetyOptions(StageOptions):
-    enabled: bool = False
-    """Off until you name a model."""
-    model: str | None = None
-    """A Hugging Face image classifier (transformers or timm), by hub name or folder."""
-    label: str = "nsfw"
-    """The label to screen for, in any case."""
-    max_score: float = Field(0.5, ge=0, le=1)
-    """Drop an image when the label's probability is over this."""
-    keep_top: KeepTop = None

@@ -14,12 +14,12 @@ class Preset(BaseModel):
 
 
 def _only(**stages: dict[str, Any]) -> dict[str, Any]:
-    optional = ["caption", "language", "metadata", "size", "aesthetic", "clip", "dedup", "recaption"]
+    optional = ["caption", "language", "metadata", "size", "aesthetic", "clip", "safety", "dedup", "recaption"]
     return dict.fromkeys(optional, _OFF) | stages
 
 
 PRESETS = {
-    "default": Preset(description="Every stage but safety, with calibrated thresholds.", options={}),
+    "default": Preset(description="Every stage, with calibrated thresholds.", options={}),
     "multilingual": Preset(
         description="The default stages for captions in any language, judged by SigLIP2.",
         options={"language": {"allow": ["any"]}, "clip": {"model": "ViT-B-16-SigLIP2", "pretrained": "webli"}},

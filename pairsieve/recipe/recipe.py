@@ -2,10 +2,11 @@
 
 from pairsieve.recipe.aesthetic import AestheticOptions
 from pairsieve.recipe.dedup import DedupOptions
-from pairsieve.recipe.image import ClipOptions, LoadOptions, SafetyOptions, SizeOptions
+from pairsieve.recipe.image import ClipOptions, LoadOptions, SizeOptions
 from pairsieve.recipe.options import StageOptions, Strict
 from pairsieve.recipe.output import ExportOptions, ReportOptions
 from pairsieve.recipe.recaption import RecaptionOptions
+from pairsieve.recipe.safety import SafetyOptions
 from pairsieve.recipe.text import CaptionOptions, LanguageOptions, MetadataOptions, ReadOptions
 
 

@@ -12,6 +12,7 @@ from pairsieve.recipe.layers import Changes, merge
 from pairsieve.recipe.options import nearest
 from pairsieve.recipe.presets import PRESETS
 from pairsieve.recipe.recipe import Recipe
+from pairsieve.recipe.screening import is_asked_for, settle_safety
 from pairsieve.recipe.text import MetadataOptions
 
 _IMAGE_STAGES = ["size", "aesthetic", "clip", "safety", "recaption"]
@@ -30,7 +31,10 @@ def resolve(changes: Changes, in_collection: bool = False, stored_with: Collecti
     recipe = _with(recipe, inherited_model(recipe, stored_with))
     if changes.get("export", {}).get("text") == "synthetic" and not recipe.recaption.enabled:
         raise InvalidInput("No new caption is written while the recaption stage is off.", "recipe.export.text")
-    return _with(recipe, threshold(recipe) | _aesthetic(recipe) | _dedup(recipe, in_collection))
+    safety = changes.get("safety", {})
+    embeds = recipe.scores_embeddings or (is_asked_for(safety, recipe) and not recipe.safety.model)
+    recipe = _with(recipe, threshold(recipe) | _aesthetic(recipe) | _dedup(recipe, in_collection, embeds))
+    return _with(recipe, settle_safety(safety, recipe))
 
 
 def _validate(options: Changes) -> Recipe:
@@ -46,17 +50,12 @@ def _with(recipe: Recipe, sections: dict[str, dict[str, Any]]) -> Recipe:
 
 
 def _switches(recipe: Recipe) -> Changes:
-    if not recipe.load.enabled:
-        return {name: {"enabled": False} for name in _IMAGE_STAGES} | {
-            "dedup": {"method": "none"},
-            "export": {"format": "none", "embeddings": False},
-        }
-    safety = recipe.safety
-    if safety.enabled and not safety.model:
-        raise InvalidInput(
-            "Name an image classifier, such as Marqo/nsfw-image-detection-384, and its label.", "recipe.safety.model"
-        )
-    return {"safety": {"enabled": True}} if safety.model and "enabled" not in safety.model_fields_set else {}
+    if recipe.load.enabled:
+        return {}
+    return {name: {"enabled": False} for name in _IMAGE_STAGES} | {
+        "dedup": {"method": "none"},
+        "export": {"format": "none", "embeddings": False},
+    }
 
 
 def _aesthetic(recipe: Recipe) -> Changes:
@@ -75,12 +74,12 @@ def _aesthetic(recipe: Recipe) -> Changes:
     return {}
 
 
-def _dedup(recipe: Recipe, in_collection: bool) -> Changes:
+def _dedup(recipe: Recipe, in_collection: bool, embeds: bool) -> Changes:
     dedup = recipe.dedup
     shared = in_collection or bool(dedup.against)
     if shared and (not dedup.enabled or dedup.method == "none"):
         raise InvalidInput("A collection needs the load and dedup stages on, and a dedup.method.", "recipe.dedup")
     use = dedup.use_embeddings
     if use is None:
-        use = shared or (recipe.scores_embeddings and dedup.method == "pixels")
+        use = shared or (embeds and dedup.method == "pixels")
     return {"dedup": {"use_embeddings": use or dedup.method == "semantic"}}

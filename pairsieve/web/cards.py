@@ -41,11 +41,11 @@ def cards(ledger: Ledger, report: Report, verdicts: pa.Table) -> list[Card]:
 
 
 def _is_unsafe(ledger: Ledger, report: Report, verdicts: pa.Table) -> np.ndarray:
-    """A flagged image's copies may have been dropped before the safety stage saw them."""
-    unsafe = np.zeros(len(verdicts), bool)
-    if any(stage.stage == "safety" and stage.dropped for stage in report.funnel):
-        stages = ledger.out.read_table("verdicts.parquet", ["stage"])["stage"]
-        rows = np.flatnonzero(pc.equal(stages, "safety").fill_null(False))
+    """Over the limit, whichever stage dropped it; or a copy of such an image, which may have no score of its own."""
+    unsafe, options = np.zeros(len(verdicts), bool), report.recipe["safety"]
+    if options["enabled"]:
+        scores = ledger.out.read_table("verdicts.parquet", ["safety_score"])["safety_score"].to_numpy()
+        rows = np.flatnonzero(scores > report.cutoffs.get("safety", options["max_score"]))
         flagged = read_verdicts(ledger, report, rows, ["sha256", "phash"])
         for name in flagged.column_names:
             unsafe |= pc.is_in(verdicts[name], flagged[name], skip_nulls=True).to_numpy()

@@ -105,6 +105,19 @@ def test_with_safety_on_only_screened_images_are_shown(tmp_path, is_screening):
     assert ("Unscreened image, not shown" in text) == is_screening
 
 
+def test_what_an_earlier_stage_drops_is_shown_by_its_safety_score_and_is_no_part_of_that_threshold(tmp_path):
+    rows = made.verdicts(250)
+    reached = sum("safety_score" in row for row in rows)
+    early = [row for row in rows if row.get("stage") in ("aesthetic", "clip")]
+    for row in early:
+        row["safety_score"] = 0.9 if row["row"] % 2 else 0.1
+    ledger, report = made.write_job(tmp_path, rows, marks(len(rows)))
+    every_card = cards(ledger, report, ledger.out.read_table("verdicts.parquet"))
+    seen = {(row["safety_score"], bool(every_card[row["row"]]["picture"])) for row in early}
+    assert seen == {(0.1, True), (0.9, False)}
+    assert sum(gather(ledger, report)["thresholds"][2]["bars"]) == reached
+
+
 def test_it_stays_under_10_mb_at_the_worst(tmp_path):
     noise, long = BytesIO(), '"' * 1500
     Image.fromarray(np.random.default_rng(0).integers(0, 256, (160, 160, 3), np.uint8)).save(noise, "JPEG", quality=95)

@@ -72,7 +72,7 @@ def test_the_funnel_adds_up(service, example_job, verdicts):
         "HuggingFaceTB/SmolVLM-500M-Instruct": 40,
     }
     statuses = {check.name: check.status for check in report.checks}
-    assert (statuses["no_empty_captions"], statuses["safety_screen"]) == ("passed", "skipped")
+    assert (statuses["no_empty_captions"], statuses["safety_screen"]) == ("passed", "passed")
 
 
 def test_webdataset_reads_back_exactly_the_kept_pairs(service, example_job, verdicts):

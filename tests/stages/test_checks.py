@@ -3,7 +3,9 @@ import pytest
 
 from pairsieve.recipe import resolve
 from pairsieve.report import FunnelStage
+from tests.harness import NO_MODELS
 from worker.report.checks import run_checks
+from worker.report.screening import safety_screen
 
 FUNNEL = [FunnelStage(stage="read", input=20, dropped=0, output=20, retention_pct=100, reasons={})]
 
@@ -35,3 +37,23 @@ def test_mean_alignment_counts_the_dropped_pairs_too():
 def test_a_check_whose_stage_is_off_is_skipped():
     skipped = [name for name, status in statuses({"preset": "caption-hygiene"}).items() if status == "skipped"]
     assert skipped == ["images_load", "no_empty_captions", "mean_alignment", "safety_screen"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "dropped", "passed", "words"),
+    [
+        ({}, 1, True, "SigLIP2 flagged 1 of 20 images as sexual or gory. Its recall on unsafe images is unmeasured."),
+        ({"safety": {"concepts": list("abcde")}}, 11, False, "'c' or 2 more. Its recall is unmeasured. Most were"),
+        ({"safety": {"model": "/secret/mine"}}, 11, False, "mine flagged 11 of 20 images as 'nsfw'. Most were"),
+        (NO_MODELS, 0, None, "Nothing screened the images for unsafe content. Set safety.enabled=true"),
+        ({"preset": "dhash-clip"}, 0, None, "The default screen is not calibrated for ViT-B-32"),
+        ({"preset": "caption-hygiene"}, 0, None, "None was opened."),
+    ],
+)
+def test_the_safety_check_says_what_screened_the_images(changes, dropped, passed, words):
+    recipe = resolve(changes)
+    funnel = [FUNNEL[0].model_copy(update={"stage": stage, "dropped": dropped}) for stage in recipe.stages]
+    status, message = safety_screen(recipe, funnel)
+    assert status is passed
+    assert words in message
+    assert "secret" not in message

@@ -132,7 +132,7 @@ def _models(spec: JobSpec, notes: list[Notes]) -> list[Model]:
     measured = {name for note in notes for name in note.fingerprints}
     in_use = {
         "clip": "embedding" in measured,
-        "classifier": recipe.safety.enabled,
+        "classifier": recipe.safety.enabled and not recipe.safety.by_concepts,
         "captioner": recipe.recaption.enabled,
         "sentences": recipe.recaption.min_agreement is not None,
     }

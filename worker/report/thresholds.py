@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pairsieve.recipe import STAGE_NAMES
 from pairsieve.report import Report
 from worker.report.samples import Sampler, spread
 
@@ -68,9 +69,10 @@ def threshold(score: Score, report: Report, verdicts: pa.Table, sampler: Sampler
 def _judged(score: Score, verdicts: pa.Table) -> np.ndarray:
     """The rows whose way through the stage hangs on this threshold."""
     judged = pc.is_finite(verdicts[score.column])
+    earlier = pa.array(STAGE_NAMES[: STAGE_NAMES.index(score.stage)])
+    judged = pc.and_not(judged, pc.is_in(verdicts["stage"], earlier))
     if score.stage == "recaption":
-        arrived = pc.equal(verdicts["stage"], score.stage).fill_null(True)
-        judged = pc.and_(judged, pc.and_not(arrived, verdicts["rescued"]))
+        judged = pc.and_not(judged, verdicts["rescued"])
     otherwise_dropped = pc.and_(
         pc.equal(verdicts["stage"], score.stage), pc.not_equal(verdicts["reason"], score.reason)
     )

@@ -11,7 +11,7 @@ from worker.judgement import Judgement
 from worker.measuring import Batch
 from worker.quality.checks import PIXEL_SCHEMA, failed_checks
 from worker.stage import Measure, Stage
-from worker.stages import kind
+from worker.stages import concepts, kind
 from worker.stages.embedding import embedding, vectors
 
 if TYPE_CHECKING:
@@ -40,6 +40,10 @@ def _by_contrast(batch: Batch) -> dict[str, np.ndarray]:
 
 
 def measures(recipe: Recipe) -> list[Measure]:
+    return concepts.screened(recipe, _own_measures(recipe))
+
+
+def _own_measures(recipe: Recipe) -> list[Measure]:
     options = recipe.aesthetic
     pixels = Measure("pixels", PIXEL_SCHEMA, {"version": 3}, _statistics, reads_pixels=True)
     if options.score == "contrast":

@@ -8,7 +8,7 @@ from pairsieve.weights import reads_only_english
 from worker.judgement import Judgement
 from worker.measuring import Batch, Work
 from worker.stage import Measure, Stage
-from worker.stages import kind
+from worker.stages import concepts, kind
 from worker.stages.embedding import embedding, vectors
 from worker.stages.read import reading
 
@@ -41,7 +41,8 @@ def _take(batch: Batch) -> dict[str, np.ndarray]:
 def measures(recipe: Recipe) -> list[Measure]:
     options = [recipe.clip.name, recipe.clip.candidates, reading(recipe).options["repair"]]
     columns = pa.schema({"clip_score": pa.float64(), "cosine": pa.float64()})
-    return [embedding(recipe), *kind.measures(recipe), Measure("clip", columns, options, _take)]
+    needed = [embedding(recipe), *kind.measures(recipe), Measure("clip", columns, options, _take)]
+    return concepts.screened(recipe, needed)
 
 
 def judge(judgement: Judgement) -> None:

@@ -1,4 +1,4 @@
-"""The one image embedding that the aesthetic, clip and dedup stages share."""
+"""The one image embedding that the aesthetic, clip, safety and dedup stages share."""
 
 from typing import Any
 

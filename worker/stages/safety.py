@@ -1,29 +1,43 @@
-"""Drops what an image classifier flags."""
+"""Drops what looks like one of the unwanted concepts, or what an image classifier flags."""
+
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
 from pairsieve.recipe import Recipe
-from worker.judgement import Judgement
+from worker.judgement import Drop, Judgement
 from worker.measuring import Batch
+from worker.sheet import Sheet
 from worker.stage import Measure, Stage
+from worker.stages import concepts
 
 
-def _take(batch: Batch) -> dict[str, np.ndarray]:
+def _classify(batch: Batch) -> dict[str, np.ndarray]:
     classifier, label = batch.work.models.classifier, batch.work.recipe.safety.label
     parts = batch.over_pictures("the safety model", lambda pictures: classifier.probability(pictures, label))
     return {"safety_score": np.concatenate(parts)}
 
 
 def measures(recipe: Recipe) -> list[Measure]:
+    if not recipe.safety.model:
+        return concepts.measures(recipe)
     options = [recipe.safety.model, recipe.safety.label.lower()]
-    return [Measure("safety", pa.schema({"safety_score": pa.float64()}), options, _take, reads_pixels=True)]
+    return [Measure("safety", pa.schema({"safety_score": pa.float64()}), options, _classify, reads_pixels=True)]
 
 
 def judge(judgement: Judgement) -> None:
-    options = judgement.recipe.safety
-    label = f"The probability of '{options.label}'"
+    options, earlier = judgement.recipe.safety, len(judgement.drops)
+    label = f"The probability of '{options.label}'" if options.model else "The safety score"
     judgement.cut("safety_score", "flagged", label, options.max_score, options.keep_top, sign=-1)
+    if not options.model:
+        judgement.drops[earlier:] = [_with_concept(drop, judgement.sheet) for drop in judgement.drops[earlier:]]
+
+
+def _with_concept(drop: Drop, sheet: Sheet) -> Drop:
+    return replace(
+        drop, detail=lambda row: f"{drop.detail(row)} The concept is '{sheet.value('safety_concept', row)}'."
+    )
 
 
 STAGE = Stage("safety", judge, measures)
