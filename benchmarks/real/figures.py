@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.lookalikes import write_lookalikes
 from benchmarks.real.others import other_verdicts
-from benchmarks.real.sets import Row, curate, embeddings, run
+from benchmarks.real.sets import Row, curate, embeddings, only, run
 from benchmarks.real.sheets import write_sheets
 
 _JUDGING_STAGES = ("caption", "language", "aesthetic", "clip")
@@ -52,8 +52,7 @@ def look_alikes(sets: dict[str, list[Row]], count: int, out: Path, settings: Seq
     """Only `dedup` runs, so that no other stage spares it a pair."""
     sources = [(Path(row["image"]), row["caption"]) for rows in sets.values() for row in rows]
     rows = [row | {"image": str(out / row["image"])} for row in write_lookalikes(sources, count, 0, out)]
-    off = [f"{stage}.enabled=false" for stage in (*_JUDGING_STAGES, "recaption")]
-    verdicts = curate(rows, out / "run", [*settings, *off, "dedup.use_embeddings=true"])
+    verdicts = curate(rows, out / "run", [*settings, *only("dedup"), "dedup.use_embeddings=true"])
     copies, _ = other_verdicts(rows, embeddings(out / "run", verdicts))
     _write_sheets(verdicts, out)
 
