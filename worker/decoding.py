@@ -37,6 +37,8 @@ class Header:
     """An upright three-channel JPEG in sRGB, which may go into a shard without being encoded again."""
     gpu_ready: bool
     """Copyable, at working size, and so plain that nvJPEG reads it as Pillow does."""
+    converted: bool = False
+    """It has a colour profile other than sRGB."""
 
 
 def probe(data: bytes, max_pixels: int) -> Header:
@@ -44,15 +46,15 @@ def probe(data: bytes, max_pixels: int) -> Header:
     with opened(data, max_pixels) as (file, _, scan, to_srgb):
         width, height = upright_size(file)
         if not (isinstance(file, JpegImageFile) and is_upright_rgb(file)) or to_srgb:
-            return Header(width, height, file.format or "", copyable=False, gpu_ready=False)
+            return Header(width, height, file.format or "", copyable=False, gpu_ready=False, converted=bool(to_srgb))
         gpu_ready = max(width, height) <= WORKING_SIDE and jpeg.is_plain(file, data, scan)
         return Header(width, height, "JPEG", copyable=True, gpu_ready=gpu_ready)
 
 
-def decode(data: bytes, max_pixels: int, max_side: int | None = WORKING_SIDE) -> Image.Image:
+def decode(data: bytes, max_pixels: int, max_side: int | None = WORKING_SIDE, convert: bool = True) -> Image.Image:
     """The first frame, upright and on white, reduced by the smallest whole factor that fits it into `max_side`."""
     with opened(data, max_pixels) as source:
-        image = pixels(source, max_side)
+        image = pixels(source if convert else source._replace(to_srgb=None), max_side)
     image.info = {}
     return image
 

@@ -86,7 +86,8 @@ def _decoded(data: bytes, header: Header, order: Order) -> Loaded:
     image = preview = decode(data, order.limits.image_pixels, side)
     if order.pixels and side != WORKING_SIDE:
         image = decode(data, order.limits.image_pixels)
-    return Loaded(fingerprint(preview), pixels=np.array(image) if order.pixels else None)
+    unconverted = decode(data, order.limits.image_pixels, side, convert=False) if header.converted else None
+    return Loaded(fingerprint(preview, unconverted), pixels=np.array(image) if order.pixels else None)
 
 
 def _preview_side(header: Header) -> int:

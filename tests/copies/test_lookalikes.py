@@ -1,5 +1,6 @@
 """Different pictures that share a template stay apart, and their copies do not."""
 
+from io import BytesIO
 from itertools import combinations
 from random import Random
 
@@ -12,9 +13,13 @@ from benchmarks.edits import EDITS, as_downloaded
 from benchmarks.junk import encode
 from benchmarks.ledgers import leads, originals, row
 from benchmarks.lookalikes import write_lookalikes
+from pairsieve.limits import Limits
 from pairsieve.recipe.image import ClipOptions
 from tests.copies.conftest import PHOTOS
+from tests.profiles import prophoto
 from worker.copies.tools import Tools
+from worker.decoding import decode
+from worker.loading import Order, load
 
 
 def written(image, text, place=(0.5, 0.45), ink="white", size=14):
@@ -102,3 +107,12 @@ def test_written_look_alikes_come_in_pairs_that_stay_apart(tools, tmp_path):
 def test_a_number_on_each_print_leaves_one_photo_and_a_word_does_not(photos, tools):
     pairs = [[row(written(photos[2], text, size=11)) for text in texts] for texts in (("2", "7"), ("no", "yes"))]
     assert np.isnan(leads(pairs, tools)).tolist() == [False, True]
+
+
+@pytest.mark.parametrize("convert", [True, False], ids=["converted", "profile dropped"])
+def test_a_copy_of_a_photo_with_a_colour_profile_is_no_colour_variant(convert, photos, tools):
+    original = BytesIO()
+    photos[1].save(original, "JPEG", quality=95, icc_profile=prophoto())
+    files = [original.getvalue(), encode(decode(original.getvalue(), 10**8, 400, convert))]
+    loaded = load(files, [None, None], Order(Limits(), pixels=False, on_gpu=False, checksum="sha256"))
+    assert not np.isnan(leads([[one.columns for one in loaded]], tools, with_files=False)[0])

@@ -11,13 +11,16 @@ from PIL import Image
 THUMBNAIL_SIDE = 160
 SKETCH_SIDE = 32
 CELLS = 40  # the side of the coarser grid on which two thumbnails are compared
-FINGERPRINT_SCHEMA = pa.schema({"thumbnail": pa.binary(), "sketch": pa.binary(), "phash": pa.string()})
+FINGERPRINT_SCHEMA = pa.schema(
+    {"thumbnail": pa.binary(), "sketch": pa.binary(), "phash": pa.string(), "unconverted_thumbnail": pa.binary()}
+)
 
 
-def fingerprint(image: Image.Image) -> dict[str, Any]:
+def fingerprint(image: Image.Image, unconverted: Image.Image | None = None) -> dict[str, Any]:
     """The columns of `FINGERPRINT_SCHEMA` for an upright RGB image, which may be squashed to the thumbnail already.
 
     The sketch is the raw grey pixels of what lies inside any frame, followed by that box on the thumbnail.
+    `unconverted` is the image without its colour profile applied, as many of its copies have it.
     """
     square = image.resize((THUMBNAIL_SIDE, THUMBNAIL_SIDE), Image.Resampling.BICUBIC, reducing_gap=1.5)
     grey = square.convert("L")
@@ -35,6 +38,7 @@ def fingerprint(image: Image.Image) -> dict[str, Any]:
         "thumbnail": thumbnail.getvalue(),
         "sketch": sketch.tobytes() + bytes([left, top, right, bottom]),
         "phash": _hex(imagehash.phash(whole)),
+        "unconverted_thumbnail": unconverted and fingerprint(unconverted)["thumbnail"],
     }
 
 

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import torch
 from torch import Tensor
 
@@ -23,7 +24,9 @@ from worker.copies.tools import Tools
 T = TypeVar("T")
 _LEAST_COSINE = 0.7
 _LEAST_OUTLINE_COSINE = 0.5
-_THUMBNAILS = pa.schema({"thumbnail": pa.binary(), "width": pa.float32(), "height": pa.float32()})
+_THUMBNAILS = pa.schema(
+    {"thumbnail": pa.binary(), "unconverted_thumbnail": pa.binary(), "width": pa.float32(), "height": pa.float32()}
+)
 _PAIRS_PER_READ, _PAIRS_PER_DECODE, _THUMBNAILS_PER_CALL = 32_768, 2048, 64
 
 
@@ -47,13 +50,23 @@ class PixelMatcher:
         alike, poses = self._align(pairs)
         for start in range(0, len(alike), _PAIRS_PER_READ):
             part = slice(start, start + _PAIRS_PER_READ)
-            ids, places = rows_of(pairs[alike[part]])
-            table = self._pool.read(ids, _THUMBNAILS)
-            batches = zip(
-                torch.from_numpy(places).split(_PAIRS_PER_DECODE), poses[part].split(_PAIRS_PER_DECODE), strict=True
-            )
-            ruling = _joined([self._judge(table, some.numpy(), their) for some, their in batches])
-            leads[alike[part]] = confirm(self._pool, pairs[alike[part]], ruling, self._use_embeddings, self._tools)
+            leads[alike[part]] = self._compare_aligned(pairs[alike[part]], poses[part])
+        return leads
+
+    def _compare_aligned(self, pairs: np.ndarray, poses: Tensor) -> np.ndarray:
+        ids, places = rows_of(pairs)
+        table = self._pool.read(ids, _THUMBNAILS)
+
+        def by(thumbnails: pa.ChunkedArray, which: np.ndarray) -> np.ndarray:
+            shown, rows = table.set_column(0, "thumbnail", thumbnails), torch.from_numpy(which).split(_PAIRS_PER_DECODE)
+            ruling = _joined([self._judge(shown, places[some.numpy()], poses[some]) for some in rows])
+            return confirm(self._pool, pairs[which], ruling, self._use_embeddings, self._tools)
+
+        leads = by(table["thumbnail"], np.arange(len(pairs)))
+        # A copy that has lost its colour profile would pass for a variant in other colours.
+        unconverted = table["unconverted_thumbnail"]
+        if len(again := np.flatnonzero(np.isnan(leads) & unconverted.is_valid().to_numpy()[places].any(1))):
+            leads[again] = by(pc.coalesce(unconverted, table["thumbnail"]), again)
         return leads
 
     def _align(self, pairs: np.ndarray) -> tuple[np.ndarray, Tensor]:
