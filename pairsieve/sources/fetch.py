@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
+from io import FileIO
 from typing import Any
 
 from pairsieve.errors import BadRow
@@ -18,6 +19,7 @@ __all__ = ["Ref", "read_images", "too_large"]
 
 _READS_AT_ONCE = 16
 _BYTES_AHEAD = 4 * RUN_BYTES
+_NO_WAITING = getattr(os, "O_NONBLOCK", 0)  # opening a named pipe would wait for ever; Windows has none
 _MISSING = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG)
 _UNREADABLE = (errno.EACCES, errno.EPERM, errno.ELOOP, errno.EISDIR, errno.ENXIO, errno.ENODEV)
 
@@ -50,16 +52,14 @@ class _Disk:
     """Keeps the last file open, since a shard's images come one after another."""
 
     def __init__(self) -> None:
-        self._path: str | None = None
-        self._descriptor = -1
+        self._file: FileIO | None = None
 
     def read(self, path: str, offset: int | None, length: int | None, max_bytes: int) -> bytes | BadRow:
         try:
-            if path != self._path:
+            if not self._file or path != self._file.name:
                 self.close()
-                # Without O_NONBLOCK, opening a named pipe waits for ever.
-                self._descriptor, self._path = os.open(path, os.O_RDONLY | os.O_NONBLOCK), path
-            status = os.fstat(self._descriptor)
+                self._file = FileIO(path, opener=lambda name, flags: os.open(name, flags | _NO_WAITING))
+            status = os.fstat(self._file.fileno())
         except OSError as error:
             if error.errno not in _MISSING + _UNREADABLE:
                 raise
@@ -69,12 +69,13 @@ class _Disk:
         size = status.st_size if length is None else length
         if size > max_bytes:
             return too_large(size, max_bytes)
-        return _whole(os.pread(self._descriptor, size, offset or 0), size, path)
+        self._file.seek(offset or 0)
+        return _whole(self._file.read(size), size, path)
 
     def close(self) -> None:
-        if self._path is not None:
-            self._path = None
-            os.close(self._descriptor)
+        if self._file:
+            self._file.close()
+            self._file = None
 
 
 def _read_stored(store: Any, run: Run, max_bytes: int) -> list[bytes | BadRow]:
