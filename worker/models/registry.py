@@ -9,6 +9,7 @@ from pairsieve.errors import Unavailable
 from pairsieve.recipe import Recipe
 from pairsieve.report import Model
 from pairsieve.settings import Settings
+from worker.models.versions import model_version
 
 if TYPE_CHECKING:
     from pairsieve.heads import Head
@@ -142,7 +143,7 @@ class Models:
             self.device.wait()
             return model
 
-        model: Any = self._shelf.get(kind, name, load_for_all_threads)
+        model: Any = self._shelf.get(f"{kind} {model_version(name)}", name, load_for_all_threads)
         self.device  # noqa: B018  (gives this thread its stream)
         self.used[kind] = Model(name=model.files.name, revision=model.files.revision)
         loaded: T = model

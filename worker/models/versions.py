@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from functools import cache
 from pathlib import Path
 
 from pairsieve.recipe.models import REVISIONS
@@ -11,7 +12,7 @@ MODEL_FILES = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"]
 
 
 def model_version(name: str) -> str | None:
-    """A digest of a local folder's or file's names, sizes and times, or the revision that a hub name is pinned to.
+    """A digest of a local folder or file, or the revision that a hub name is pinned to.
 
     `name` is as a recipe gives it, or `ClipOptions.name`. None for a hub name that nothing pins.
     """
@@ -28,5 +29,12 @@ def model_version(name: str) -> str | None:
 
 
 def _digest(files: list[Path]) -> str:
-    identity = sorted((file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files)
-    return hashlib.sha256(ascii(identity).encode()).hexdigest()[:16]
+    """Of the contents, since each worker may have its own copy."""
+    contents = sorted((file.name, _contents(file, file.stat().st_size, file.stat().st_ctime_ns)) for file in files)
+    return hashlib.sha256(ascii(contents).encode()).hexdigest()[:16]
+
+
+@cache
+def _contents(path: Path, _size: int, _changed_at: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
