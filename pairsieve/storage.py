@@ -86,10 +86,13 @@ class Folder:
         return bytes(self._fs.cat_file(self.locate(name)))
 
     @contextmanager
-    def create(self, name: str, *, exclusive: bool = False, sync: bool = True) -> Iterator[BinaryIO]:
+    def create(
+        self, name: str, *, exclusive: bool = False, replace: bool = False, sync: bool = True
+    ) -> Iterator[BinaryIO]:
         """Write a real local file that takes `name` once the block ends without error.
 
         The first writer of a name wins. A later one is discarded, with `FileExistsError` if `exclusive`.
+        With `replace` the last one wins, and the name is never without a whole file.
         With `sync`, the file is whole even after a power cut, at the price of waiting for the disk.
         """
         drafts = Path(self.uri if self.is_local else tempfile.gettempdir())
@@ -102,7 +105,7 @@ class Folder:
                     file.flush()
                     os.fsync(file)
             with suppress(*([] if exclusive else [FileExistsError])):
-                self._publish(draft, name)
+                (self._replace if replace else self._publish)(draft, name)
         finally:
             draft.unlink(missing_ok=True)
 
@@ -120,6 +123,12 @@ class Folder:
             if self.has(name):
                 raise FileExistsError(self.locate(name))
             draft.rename(self.locate(name))
+
+    def _replace(self, draft: Path, name: str) -> None:
+        if self.is_local:
+            draft.replace(self.locate(name))
+        else:
+            self._fs.put_file(str(draft), self.locate(name))
 
     def _link(self, source: Path, name: str) -> bool:
         """Give a local file one more name. False where the file system cannot."""
@@ -165,18 +174,19 @@ class Folder:
         for draft in Path(self.uri).glob(f"{_DRAFT}*") if self.is_local else ():
             draft.unlink(missing_ok=True)
 
-    def write_json(self, name: str, record: dict[str, Any], *, exclusive: bool = False) -> None:
+    def write_json(self, name: str, record: dict[str, Any], *, exclusive: bool = False, replace: bool = False) -> None:
         text = orjson.dumps({"format_version": FORMAT_VERSION, **record}, option=orjson.OPT_INDENT_2)
-        self.write(name, text + b"\n", exclusive=exclusive)
+        with self.create(name, exclusive=exclusive, replace=replace) as file:
+            file.write(text + b"\n")
 
     def read_json(self, name: str) -> dict[str, Any]:
         record: dict[str, Any] = orjson.loads(self.read(name))
         self._check_version(name, record.pop("format_version", 0))
         return record
 
-    def write_table(self, name: str, table: pa.Table, notes: Any = None, **options: Any) -> None:
+    def write_table(self, name: str, table: pa.Table, notes: Any = None, replace: bool = False, **options: Any) -> None:
         """Write Parquet. `notes` is JSON kept in the footer; `options` go to `pyarrow.parquet.write_table`."""
-        with self.create(name) as file:
+        with self.create(name, replace=replace) as file:
             pq.write_table(table.replace_schema_metadata(footer_with(notes)), file, **options)
 
     @contextmanager
