@@ -29,6 +29,9 @@ Server = Annotated[str | None, Option(metavar="URL", envvar="PAIRSIEVE_SERVER", 
 AllowHost = Annotated[
     list[str] | None, Option(metavar="HOST", help="Let images come from this private or loopback host.")
 ]
+AllowPath = Annotated[
+    list[str] | None, Option(metavar="DIR", help="Read files only from this folder or bucket prefix; repeatable.")
+]
 DataDir = Annotated[str | None, Option(metavar="DIR", help="Where collections, and a service's jobs, are kept.")]
 RedisUrl = Annotated[str | None, Option(metavar="URL", help="The Redis that the API and the workers share.")]
 
@@ -46,6 +49,7 @@ def curate(
     ] = None,
     server: Server = None,
     allow_host: AllowHost = None,
+    allow_path: AllowPath = None,
     image_col: Annotated[
         str | None, Option("--image-col", "--url_col", metavar="NAME", help="The images' column.")
     ] = None,
@@ -62,7 +66,7 @@ def curate(
 
     columns = Columns(image=image_col, caption=caption_col, key=key_col)
     options = JobOptions(recipe=command.changes(recipe, sets), columns=columns, collection=collection, limit=limit)
-    target = command.Target.of(out, overwrite, server, allow_host=allow_host, data_dir=data_dir)
+    target = command.Target.of(out, overwrite, server, allow_host=allow_host, allow_path=allow_path, data_dir=data_dir)
     raise typer.Exit(command.curate(source, options, target))
 
 
@@ -76,15 +80,19 @@ def revise(
     overwrite: Overwrite = False,
     server: Server = None,
     allow_host: AllowHost = None,
+    allow_path: AllowPath = None,
     data_dir: DataDir = None,
+    start_collection: Annotated[
+        bool, Option("--start-collection", help="Join the run's collection in a data directory that never held it.")
+    ] = False,
 ) -> None:
     """Apply a changed recipe to a finished run, measuring only what it lacks."""
     from app.commands import curate as command
     from pairsieve.requests import RevisionRequest
 
     request = RevisionRequest(recipe=command.changes(recipe, sets), retry_failed=retry_failed)
-    target = command.Target.of(out, overwrite, server, allow_host=allow_host, data_dir=data_dir)
-    raise typer.Exit(command.revise(folder, request, target))
+    target = command.Target.of(out, overwrite, server, allow_host=allow_host, allow_path=allow_path, data_dir=data_dir)
+    raise typer.Exit(command.revise(folder, request, target, start_collection))
 
 
 @cli.command()

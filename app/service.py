@@ -11,6 +11,7 @@ from fastapi import Depends, Request
 
 from app.scoring import Scoring
 from pairsieve.errors import Busy, Conflict, TooLarge
+from pairsieve.jobs.inheritance import inherit
 from pairsieve.jobs.reading import UPLOAD
 from pairsieve.jobs.spec import JobSpec
 from pairsieve.jobs.status import Job
@@ -72,7 +73,13 @@ class Service:
         if job := self._repeated(key, digest):
             return job
         self._check_room()
-        return self._start(self.intake.revision(self.finished(job_id), _id_for(key), request), digest)
+        spec = self.intake.revision(self.finished(job_id), _id_for(key), request)
+        ledger = Ledger(self.store.home(spec.id))
+        try:
+            inherit(spec, ledger)
+            return self._start(spec, digest)
+        finally:
+            self.store.remove_if_deleted(spec.id, ledger)
 
     def resume(self, job_id: str) -> Job:
         self._check_room()
@@ -106,6 +113,8 @@ class Service:
         return self.store.get(ledger.spec.id)
 
     def _check_room(self) -> None:
+        self.store.announcer.announce()
+        self.store.board.presence.refuse_other_versions()
         if len(self.store.board.active()) >= (most := self.settings.limits.active_jobs):
             raise Busy(f"{most} jobs are queued or running, which is the limit. Try again when one has finished.")
 

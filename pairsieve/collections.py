@@ -68,7 +68,16 @@ class Collection:
 
     def latest(self) -> Version:
         names = self.folder.names("versions")
-        return Version.model_validate(self.folder.read_json(f"versions/{names[-1]}")) if names else Version()
+        return self._version(names[-1]) if names else Version()
+
+    def has_held(self, spec: JobSpec) -> bool:
+        """Whether it holds or once held the job, another revision of it, or the one that it was to replace."""
+        versions = (self._version(name) for name in reversed(self.folder.names("versions")))
+        members = (member for version in versions for member in version.members)
+        return any(member.lineage == spec.lineage or member.job == spec.replaces for member in members)
+
+    def _version(self, name: str) -> Version:
+        return Version.model_validate(self.folder.read_json(f"versions/{name}"))
 
     def info(self) -> CollectionInfo:
         version = self.latest()

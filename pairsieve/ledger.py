@@ -2,10 +2,11 @@
 
 from functools import cached_property
 
+import pyarrow as pa
 from pydantic import BaseModel
 
 from pairsieve.errors import InvalidInput
-from pairsieve.jobs.spec import JobSpec
+from pairsieve.jobs.spec import JobSpec, Terms
 from pairsieve.jobs.status import Job
 from pairsieve.recipe import Recipe
 from pairsieve.report import Report
@@ -13,6 +14,7 @@ from pairsieve.storage import Folder
 
 # Where in an output folder a run is written, while the one that it overwrites still stands.
 REPLACEMENT = ".replacement"
+_PARENT = "parent.parquet"
 
 
 def outputs(recipe: Recipe) -> list[str]:
@@ -33,6 +35,7 @@ class Plan(BaseModel):
     """Written when the whole source has been read."""
 
     chunks: list[int]  # the number of rows in each
+    terms: Terms | None = None  # under which it was read; see `Ledger.first_terms`
 
 
 class Ledger:
@@ -58,8 +61,7 @@ class Ledger:
 
     def replace_spec(self, spec: JobSpec) -> None:
         if spec != self.spec:
-            self.forget_spec()
-            self.write_spec(spec)
+            self.files.write_json("job.json", spec.model_dump(mode="json"), replace=True)
 
     def forget_spec(self) -> None:
         self.files.remove("job.json")
@@ -89,7 +91,25 @@ class Ledger:
         return Plan.model_validate(self.files.read_json("plan.json")) if self.files.has("plan.json") else None
 
     def write_plan(self, plan: Plan) -> None:
-        self.files.write_json("plan.json", plan.model_dump())
+        self.files.write_json("plan.json", plan.model_dump(), replace=self.files.has("plan.json"))
+
+    @property
+    def has_inherited(self) -> bool:
+        return self.files.has(_PARENT)
+
+    def write_inheritance(self, sides: pa.Table, terms: Terms) -> None:
+        """The last file that a revision takes over: where its parent's verdicts fell, and the parent's terms."""
+        self.files.write_table(_PARENT, sides, terms.model_dump())
+
+    def read_parent_sides(self) -> pa.Table | None:
+        return self.files.read_table(_PARENT) if self.has_inherited else None
+
+    def first_terms(self) -> Terms:
+        """Those of any file that does not note its own."""
+        if not self.has_inherited:
+            return self.spec.terms
+        with self.files.parquet(_PARENT) as parquet:
+            return Terms.model_validate(self.files.notes(parquet))
 
     def read_fingerprint(self) -> str | None:
         return self.files.read_json("source.json")["fingerprint"] if self.files.has("source.json") else None

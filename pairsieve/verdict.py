@@ -69,8 +69,9 @@ VERDICT_SCHEMA = pa.schema(
 
 def output_name(name: str, given: list[str]) -> str:
     """An input column whose name is one of ours becomes `input_NAME`."""
-    if name in VERDICT_SCHEMA.names:
-        name = f"input_{name}"
-        while name in given:
-            name = f"input_{name}"
-    return name
+    return input_name(name, given) if name in VERDICT_SCHEMA.names else name
+
+
+def input_name(name: str, given: list[str]) -> str:
+    name = f"input_{name}"
+    return input_name(name, given) if name in given else name

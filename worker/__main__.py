@@ -25,7 +25,7 @@ if __name__ == "__main__":
     configure_logging(settings.log_level)
     if not settings.redis_url:
         sys.exit("A worker needs PAIRSIEVE_REDIS_URL.")
-    Worker(settings, settings.redis_url.get_secret_value()).run(until_stdin_closes="--with-parent" in sys.argv)
+    code = Worker(settings, settings.redis_url.get_secret_value()).run(until_stdin_closes="--with-parent" in sys.argv)
     logging.shutdown()
     shutil.rmtree(get_temp_dir(), ignore_errors=True)
-    os._exit(0)  # threads may be deep inside a model; their tasks have been handed back
+    os._exit(code)  # threads may be deep inside a model; their tasks have been handed back

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import socket
+import tempfile
 import threading
 import traceback
 from collections.abc import Callable, Iterable
@@ -12,6 +13,7 @@ from multiprocessing import forkserver
 from multiprocessing.process import BaseProcess
 from typing import Any, ParamSpec, TypeVar
 
+from pairsieve.sockets import short_temporary_folder
 from worker.pipes import receive, send
 from worker.room import Room, ask_through
 
@@ -24,7 +26,10 @@ _context.set_forkserver_preload(["worker.runner"])  # every step and stage, and 
 
 def start_importing() -> None:
     """Subprocesses are forked from one that has done their imports. It can do them while the caller does its own."""
+    # The forkserver's socket goes into a temporary folder, which multiprocessing makes now and keeps.
+    usual, tempfile.tempdir = tempfile.gettempdir(), short_temporary_folder()
     forkserver.ensure_running()
+    tempfile.tempdir = usual
 
 
 class Died(Exception):

@@ -16,6 +16,7 @@ import orjson
 
 from pairsieve.errors import BadRow
 from pairsieve.jobs.board import job_key
+from pairsieve.recipe.image import LoadOptions
 from worker.loading import Ref
 from worker.runtime import Runtime
 from worker.task import Task
@@ -28,7 +29,8 @@ _LINGER_SECONDS = 0.25
 class Fetches:
     """`files` has each row's file once `batches` has yielded the row, and `stored` its lasting place by the end."""
 
-    def __init__(self, task: Task, runtime: Runtime, urls: dict[int, str]) -> None:
+    def __init__(self, task: Task, runtime: Runtime, urls: dict[int, str], options: LoadOptions) -> None:
+        self._options = options
         self._task = task
         self._runtime = runtime
         self._shared = job_key(task.spec.id, "fetched")
@@ -97,7 +99,7 @@ class Fetches:
 
             pending: dict[str, Future[bytes]] = {}
             for url in urls:
-                pending[url] = download = downloader.fetch(url, spec.recipe.load, robots)
+                pending[url] = download = downloader.fetch(url, self._options, robots)
                 download.add_done_callback(partial(store, url))
             try:
                 while len(results) < len(urls):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pairsieve.errors import BadRow, Conflict
+from pairsieve.errors import BadRow, Unavailable
 from pairsieve.logs import redact
 from worker.copies.fingerprint import THUMBNAIL_SIDE
 from worker.cores import Died
@@ -22,8 +22,8 @@ _MOST_CALLS = 4  # for one batch; other threads keep further cores busy
 _CRASHES = {signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE, signal.SIGILL}
 
 
-def changed_file(key: str) -> Conflict:
-    return Conflict(
+def changed_file(key: str) -> Unavailable:
+    return Unavailable(
         f"The image of '{redact(key)}' has changed or gone since it was measured. Put it back and resume, "
         "or curate the source afresh."
     )

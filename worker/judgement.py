@@ -80,10 +80,16 @@ class Judgement:
         if limit is not None:
             self.cutoffs[self._stage] = limit
             side = "under" if sign > 0 else "over"
-            failed = (sign * scores < sign * limit) & self.reached[self._stage]
+            # While measuring goes on, a row that has no score yet stays in, so that it gets one.
+            must_pass = self.reached[self._stage] & (self.sheet.present(column) | self.whole)
+            failed = must_pass & ~(sign * scores >= sign * limit)
             self.rescue(failed & rescues)
             self.drop(
                 reason,
                 failed & ~(self.rescued & rescues),
-                lambda row: f"{label} {scores[row]:.4g} is {side} {limit:.4g}{share}.",
+                lambda row: (
+                    f"{label} is not a number."
+                    if np.isnan(scores[row])
+                    else f"{label} {scores[row]:.4g} is {side} {limit:.4g}{share}."
+                ),
             )

@@ -19,7 +19,9 @@ from rq.serializers import JSONSerializer
 from rq.timeouts import TimerDeathPenalty
 
 from pairsieve.jobs.board import CHUNKS, FIRST_CHUNKS, STEPS
+from pairsieve.jobs.identity import VERSION
 from pairsieve.jobs.presence import WorkerInfo
+from pairsieve.jobs.redis_errors import explain
 from pairsieve.scoring import LANES
 from pairsieve.settings import Settings
 from worker.heap import keep_trimming
@@ -58,9 +60,13 @@ class Worker:
         # With the other threads, that stays under the 32 CUDA streams that torch has to hand out.
         self._threads = min(16, max(3, settings.cores * 3 // 4))
 
-    def run(self, until_stdin_closes: bool) -> None:
-        """Work until SIGTERM or SIGINT, then drain. A closed standard input ends both at once."""
+    def run(self, until_stdin_closes: bool) -> int:
+        """Work until SIGTERM or SIGINT, drain, and give an exit code. A closed standard input ends it at once."""
         runner = self._runner
+        with suppress(RedisError):  # the heartbeat asks again
+            if runner.must_stop():
+                log.error("%s", runner.objection)
+                return 1
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: setattr(runner, "draining", True))
         scorer = Scorer(self._runtime, self._board.redis)
@@ -85,6 +91,9 @@ class Worker:
             self._board.presence.leave(self._name)
             runner.give_up()
         log.info("Worker %s has stopped.", self._name)
+        if runner.objection:
+            log.error("%s", runner.objection)
+        return 1 if runner.objection else 0
 
     def _work(self, queue: str) -> None:
         CURRENT.set(self._runner)
@@ -107,14 +116,14 @@ class Worker:
         while True:
             try:
                 self._runner.renew_leases()
-                if self._runner.draining:
+                if self._runner.must_stop():
                     self._board.presence.leave(self._name)
                 else:
-                    loading = self._runtime.shelf.loading
-                    self._board.presence.announce(WorkerInfo(name=self._name, threads=self._threads, loading=loading))
+                    info = WorkerInfo(name=self._name, threads=self._threads, version=VERSION)
+                    self._board.presence.announce(info.model_copy(update={"loading": self._runtime.shelf.loading}))
                     self._board.sweep(0.9 * _BEAT_SECONDS)
             except RedisError as error:
-                log.warning("Redis does not answer: %s", error)
+                log.warning("%s", explain(error))
             except Exception:
                 log.exception("A heartbeat failed.")
             time.sleep(_BEAT_SECONDS)

@@ -75,7 +75,7 @@ class Matching:
             self.version, self._replaces = version.number, version.replaced_with(spec.replaces)
         measured = fingerprints(stages.measures(spec.recipe, stages.active(spec.recipe)))
         options = spec.recipe.dedup.model_dump(exclude={"against", "max_caption_repeats", "placeholder_captions"})
-        matched_by = [options, measured.get("embedding"), rules_version()]
+        matched_by = [options, measured.get("load"), measured.get("embedding"), rules_version()]
         self._folder = task.ledger.files / f"matches/{fingerprint_of(matched_by)}"
         self._known: pa.Table | None = None
         self.seconds = 0.0

@@ -1,17 +1,20 @@
 """The ledger's files of measurements. Each notes how its columns were measured, and only matching ones are reused."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel
 
+from pairsieve.errors import Conflict
+from pairsieve.jobs.spec import Terms
 from pairsieve.ledger import Ledger
 from pairsieve.report import Model
 from pairsieve.storage import Folder
 from worker.loading import Ref
 from worker.models.registry import Models
+from worker.models.versions import model_version
 from worker.sheet import Sheet
 from worker.stage import Measure, schema_of
 
@@ -23,6 +26,7 @@ class Notes(BaseModel):
     fingerprints: dict[str, str] = {}
     models: dict[str, Model] = {}
     devices: list[str] = []
+    terms: Terms | None = None  # under which the images were loaded; see `Ledger.first_terms`
 
 
 def fingerprints(measures: Sequence[Measure]) -> dict[str, str]:
@@ -37,13 +41,18 @@ def read_part(
         notes = Notes.model_validate(folder.notes(parquet))
         valid = [measure for measure in measures if notes.fingerprints.get(measure.name) == measure.fingerprint]
         columns = [field.name for field in schema_of(valid) if heavy or field.type != pa.binary()]
-        return parquet.read([*also, *columns], use_threads=False), notes
+        return parquet.read(list(dict.fromkeys([*also, *columns])), use_threads=False), notes
 
 
-def is_current(folder: Folder, name: str, measures: Sequence[Measure]) -> bool:
-    """False for a part that another version of pairsieve measured in another way."""
-    with folder.parquet(name) as parquet:
-        return Notes.model_validate(folder.notes(parquet)).fingerprints == fingerprints(measures)
+def check_one_revision(models: Iterable[Model]) -> None:
+    """A fingerprint cannot tell the revision of a hub's model that nothing pins, and each cache may have another."""
+    seen: dict[str, str | None] = {}
+    for model in models:
+        if (other := seen.setdefault(model.name, model.revision)) != model.revision and not model_version(model.name):
+            raise Conflict(
+                f"The job's rows were measured with two revisions of {model.name}, {other} and {model.revision}. "
+                f"Name one in the recipe, as in {model.name}@{model.revision}."
+            )
 
 
 def write_part(
@@ -53,11 +62,14 @@ def write_part(
     measures: Sequence[Measure],
     models: Models,
     earlier: Notes | None = None,
+    replace: bool = False,
     also: Sequence[pa.Field] = (),
 ) -> None:
     schema = pa.schema([*also, *schema_of(measures)])
     earlier = earlier or Notes()
+    check_one_revision([*earlier.models.values(), *models.used.values()])
     notes = Notes(
+        terms=earlier.terms,
         fingerprints=fingerprints(measures),
         models=earlier.models | models.used,
         devices=sorted({*earlier.devices, *filter(None, [models.device_used])}),
@@ -69,6 +81,7 @@ def write_part(
         name,
         table,
         notes.model_dump(),
+        replace=replace,
         compression=compression,
         use_dictionary=False,
         write_statistics=False,

@@ -12,7 +12,9 @@ from redis import RedisError
 
 from pairsieve.errors import NotFound, PairsieveError
 from pairsieve.jobs.board import ACTIVE, TOTALS, job_key
+from pairsieve.jobs.identity import Examiner
 from pairsieve.jobs.store import JobStore
+from pairsieve.jobs.uploads import as_uploaded
 from pairsieve.ledger import Ledger
 from pairsieve.logs import redact
 from worker.runtime import Runtime
@@ -49,12 +51,19 @@ class Runner:
         self.store = JobStore(redis_url, runtime.settings.data)
         self.running: set[tuple[str, str]] = set()
         self.draining = False
+        self.objection: str | None = None  # why it may not work for this service
+        self._examiner = Examiner(self.store.redis, self.store.data)
         # A lease that was renewed just after its release would keep the next worker waiting.
         self._leases = threading.Lock()
 
+    def must_stop(self) -> bool:
+        self.objection = self.objection or self._examiner.objection()
+        self.draining = self.draining or self.objection is not None
+        return self.draining
+
     def run(self, job_id: str, name: str) -> None:
         board = self.store.board
-        if self.draining:
+        if self.must_stop():
             board.send(job_id, name)
             return
         ledger = self.store.ledger(job_id)
@@ -116,10 +125,11 @@ class Runner:
         is_known = isinstance(error, PairsieveError)
         log.warning("%s", error, exc_info=None if is_known else error, extra={"job": job_id, "task": name})
         is_final = isinstance(error, PairsieveError) and error.status < 500
-        if not is_final and self.store.redis.hincrby(job_key(job_id), f"errors:{name}") < _MOST_ERRORS:
-            time.sleep(1)
+        if not is_final and (errors := self.store.redis.hincrby(job_key(job_id), f"errors:{name}")) < _MOST_ERRORS:
+            time.sleep(errors)
             return True
-        self.store.end(job_id, "failed", error=redact(_cause(name.partition(":")[0], error)))
+        cause = as_uploaded(_cause(name.partition(":")[0], error), self.store.data)
+        self.store.end(job_id, "failed", error=redact(cause))
         return False
 
     def _clean_up_after_end(self, job_id: str, ledger: Ledger) -> None:
@@ -129,9 +139,7 @@ class Runner:
         with suppress(NotFound):
             if (job := self.store.get(job_id)).finished:
                 self.store.tidy(job)
-        # A deleted job has no spec. A user's own folder is never removed.
-        if ledger.out == self.store.home(job_id) and not ledger.exists:
-            ledger.out.remove()
+        self.store.remove_if_deleted(job_id, ledger)
 
 
 def _cause(step: str, error: Exception) -> str:

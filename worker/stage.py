@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from pairsieve.recipe import Recipe
 from worker.judgement import Judgement
+from worker.models.versions import model_version
 from worker.sheet import Sheet
 
 if TYPE_CHECKING:
@@ -21,16 +22,21 @@ if TYPE_CHECKING:
 class Measure:
     name: str
     columns: pa.Schema  # the first is null exactly where a row has not been measured
-    options: Any  # all that the result depends on, as JSON; a stored result is reused while these are equal
+    options: Any  # those that the result depends on, as JSON
     take: Callable[["Batch"], Mapping[str, Any]]
     reads_pixels: bool = False
+    inputs: Sequence["Measure"] = ()  # the measurements that it is made from
+    model: str | None = None  # the name of the one that it runs
+    version: int = 1  # raise it with any change of code that can change the result
 
     def lacks(self, sheet: Sheet) -> np.ndarray:
         return ~sheet.present(self.columns.names[0])
 
     @property
     def fingerprint(self) -> str:
-        return fingerprint_of(self.options)
+        """A stored result is reused while this stays the same."""
+        model = [self.model, model_version(self.model)] if self.model else None
+        return fingerprint_of([self.version, self.options, model, [measure.fingerprint for measure in self.inputs]])
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ class Outcome:
 @dataclass
 class Task:
     redis_url: str
-    data: Folder
+    worker_data: Folder
     ledger: Ledger
     name: str
     _checked: float = 0
@@ -47,7 +47,11 @@ class Task:
 
     @property
     def store(self) -> JobStore:
-        return _store(self.redis_url, self.data)
+        return _store(self.redis_url, self.worker_data)
+
+    @property
+    def data(self) -> Folder:
+        return self.store.data_of(self.spec)
 
     def checkpoint(self, now: bool = False) -> None:
         """Raise `Stopped` if the work is not wanted. Work goes on while Redis is away."""

@@ -3,7 +3,7 @@
 import sys
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any
 
@@ -13,7 +13,9 @@ from app.commands.output import claim
 from app.commands.summary import print_summary
 from app.embedded import stack
 from pairsieve.access import Access
-from pairsieve.errors import Conflict, InvalidInput, NotFound, Unavailable
+from pairsieve.collections import Collection
+from pairsieve.errors import Conflict, InvalidInput, NotFound
+from pairsieve.jobs.redis_errors import explain
 from pairsieve.jobs.spec import JobSpec
 from pairsieve.jobs.status import Job
 from pairsieve.jobs.store import JobStore
@@ -58,7 +60,15 @@ class Target:
             raise InvalidInput(
                 "A service fetches only from the hosts that `pairsieve serve` was given.", "--allow-host"
             )
+        if server and flags.get("allow_path"):
+            raise InvalidInput("This holds only for a run without --server.", "--allow-path")
         return cls(name, overwrite, server, quiet_settings(**flags))
+
+    def continuing(self, ledger: Ledger) -> "Target":
+        """With the data directory of the run in `ledger`, unless the user names one."""
+        if "data_dir" in self.settings.model_fields_set or not ledger.exists or not ledger.spec.data_dir:
+            return self
+        return replace(self, settings=self.settings.model_copy(update={"data_dir": ledger.spec.data_dir}))
 
     @property
     def folder(self) -> Folder:
@@ -71,11 +81,12 @@ def curate(source: str, options: JobOptions, target: Target) -> int:
 
         remote.curate(target.server, source, options, target.folder, target.overwrite)
         return _conclude(target)
+    target = target if target.overwrite else target.continuing(Ledger(target.folder))
     intake = Intake(target.settings, trusted=True)
     return _run(intake.job(Ledger(target.folder), new_id(), Access().check(source), options), target)
 
 
-def revise(folder: str, request: RevisionRequest, target: Target) -> int:
+def revise(folder: str, request: RevisionRequest, target: Target, start_collection: bool = False) -> int:
     parent = Ledger(Folder.at(folder))
     if f"{target.folder.uri}/".startswith(f"{parent.out.uri}/"):
         raise InvalidInput("A revision leaves the first run as it is, so it needs a folder outside it.", "--out")
@@ -87,7 +98,21 @@ def revise(folder: str, request: RevisionRequest, target: Target) -> int:
         return _conclude(target)
     if parent.out.has("report.json") and not parent.exists:
         raise Conflict(f"{folder} was downloaded from a service, which keeps its ledger. Add --server URL.")
-    return _run(Intake(target.settings, trusted=True).revision(parent, new_id(), request), target)
+    target = target.continuing(parent)
+    spec = Intake(target.settings, trusted=True).revision(parent, new_id(), request)
+    if spec.collection and not start_collection:
+        _check_same_collection(parent.spec, Collection(target.settings.data, spec.collection))
+    return _run(spec, target)
+
+
+def _check_same_collection(parent: JobSpec, collection: Collection) -> None:
+    if not collection.has_held(parent):
+        raise Conflict(
+            f"The run is in a collection '{collection.name}', but not in the one at {collection.folder.uri}. Give the "
+            f"data directory that it was made with ({parent.data_dir or 'it is not on record'}), "
+            "or add --start-collection to put the revision into this one.",
+            "--data-dir",
+        )
 
 
 def _run(wanted: JobSpec, target: Target) -> int:
@@ -105,7 +130,7 @@ def _run(wanted: JobSpec, target: Target) -> int:
         print("Stopped. The same command goes on from here.", file=sys.stderr)
         return 130
     except RedisError as error:
-        raise Unavailable(f"Redis does not answer: {error}") from error
+        raise explain(error) from error
     return _conclude(target)
 
 
@@ -121,6 +146,7 @@ def _see_through(store: JobStore, spec: JobSpec, folder: Folder) -> None:
             time.sleep(1)
         return store.get(spec.id)
 
+    store.board.presence.refuse_other_versions()
     store.start(spec, folder)
     try:
         watch(look, progress=True)

@@ -1,6 +1,5 @@
 """Holds `--out` for a run. An earlier one stays, there and in its collection, until its replacement has succeeded."""
 
-import fcntl
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -97,7 +96,7 @@ def _resumed(ledger: Ledger, spec: JobSpec) -> JobSpec:
         )
     check_unchanged(spec, open_job_source(spec, ledger), ledger)
     # Hosts and limits may have been widened to let the run go on.
-    spec = ledger.spec.model_copy(update={"access": spec.access, "limits": spec.limits})
+    spec = ledger.spec.model_copy(update={"access": spec.access, "limits": spec.limits, "data_dir": spec.data_dir})
     ledger.replace_spec(spec)
     return spec
 
@@ -125,6 +124,8 @@ def _locked(out: Folder) -> Iterator[None]:
     if not out.is_local:
         yield
         return
+    import fcntl  # Windows has none, and runs jobs only with --server
+
     Path(out.uri).mkdir(parents=True, exist_ok=True)
     descriptor = os.open(out.uri, os.O_RDONLY)
     try:

@@ -14,6 +14,7 @@ _ALIVE_SECONDS = 8
 class WorkerInfo(BaseModel):
     name: str
     threads: int
+    version: str | None = None
     loading: str | None = None  # the model that it is downloading or loading
 
 
@@ -42,6 +43,11 @@ class Presence:
         if not (workers := self.workers()):
             raise Unavailable("No worker is running. Start one with `pairsieve worker`.")
         return workers
+
+    def refuse_other_versions(self) -> None:
+        """A worker stops by itself when the service has another version, unless it is too old to know that."""
+        if older := [worker.name for worker in self.workers() if not worker.version]:
+            raise Unavailable(f"The worker {older[0]} runs an older pairsieve than the service. Upgrade or stop it.")
 
     def capacity(self) -> int:
         """Chunks that all workers together run at once, as of at most a second ago."""

@@ -16,6 +16,22 @@ class Parent(BaseModel):
     folder: str
 
 
+class Terms(BaseModel):
+    """What decides whether a row is read and its image loaded. It has no say in what is then measured."""
+
+    honour_opt_outs: bool
+    checksum: tuple[str, str] | None  # the column, and the kind of digest
+    image_bytes: int
+    image_pixels: int
+    decode_seconds: float
+    caption_chars: int
+    paths: list[str] | None
+
+    def read_alike(self, other: "Terms") -> bool:
+        """Whether a source gives the same rows under both."""
+        return all(getattr(self, term) == getattr(other, term) for term in ("image_bytes", "caption_chars", "paths"))
+
+
 class JobSpec(BaseModel):
     id: str
     created_at: datetime
@@ -34,3 +50,14 @@ class JobSpec(BaseModel):
     request_digest: str | None = None  # tells a repeated request from another one with the same Idempotency-Key
     access: Access
     limits: Limits
+    data_dir: str | None = None  # where a local command keeps its collections; a service's job uses the service's
+
+    @property
+    def terms(self) -> Terms:
+        load = self.recipe.load
+        return Terms(
+            honour_opt_outs=load.honour_opt_outs,
+            checksum=(load.checksum_column, load.checksum) if load.checksum_column else None,
+            paths=self.access.paths,
+            **self.limits.model_dump(include=set(Terms.model_fields)),
+        )

@@ -7,8 +7,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from pairsieve.collections import Collection
-from pairsieve.errors import Conflict, NotFound
+from pairsieve.errors import Conflict, InvalidInput, NotFound
 from pairsieve.jobs.board import Board, job_key
+from pairsieve.jobs.identity import Announcer
 from pairsieve.jobs.spec import JobSpec
 from pairsieve.jobs.status import Deleted, Job, Progress, State
 from pairsieve.ledger import Ledger
@@ -25,10 +26,15 @@ class JobStore:
         self.board = Board(redis_url)
         self.redis = self.board.redis
         self.data = data
+        self.announcer = Announcer(self.redis, data)
 
     def home(self, job_id: str) -> Folder:
         """Where the service keeps a job. A local `curate` gives its output folder instead."""
         return self.data / f"jobs/{job_id}"
+
+    def data_of(self, spec: JobSpec) -> Folder:
+        """Where a job's collections are."""
+        return Folder(spec.data_dir) if spec.data_dir else self.data
 
     def ledger(self, job_id: str) -> Ledger:
         return Ledger(Folder(self._record(job_id)["folder"]))
@@ -39,10 +45,13 @@ class JobStore:
         ledger.write_spec(spec)
         if ledger.spec.request_digest != spec.request_digest:
             raise reused_key()
+        return self._queue(ledger)
+
+    def _queue(self, ledger: Ledger) -> Job:
         ledger.forget_end()
-        if self._register(_queued(spec), folder):
-            log.info("Queued.", extra={"job": spec.id})
-        return self.get(spec.id)
+        if self._register(_queued(ledger.spec), ledger):
+            log.info("Queued.", extra={"job": ledger.spec.id})
+        return self.get(ledger.spec.id)
 
     def get(self, job_id: str) -> Job:
         record = self._record(job_id)
@@ -102,12 +111,18 @@ class JobStore:
         self.redis.delete(job_key(job.id, "partial"), job_key(job.id, "fetched"))
         try:
             ledger.remove_scratch()
-            if job.collection and job.state != "succeeded":
-                Collection(self.data, job.collection).withdraw(job.id)
+            if job.collection and job.state != "succeeded" and ledger.exists:
+                Collection(self.data_of(ledger.spec), job.collection).withdraw(job.id)
             ledger.write_end(job)
+            self.remove_if_deleted(job.id, ledger)
         except OSError as error:
             # The disk may be what failed the job. Without this file, a Redis that loses its data runs the job again.
             log.warning("Could not store the job's end: %s", error, extra={"job": job.id})
+
+    def remove_if_deleted(self, job_id: str, ledger: Ledger) -> None:
+        """For whoever has written to a job's folder while it may have been deleted. A user's own is never removed."""
+        if ledger.out == self.home(job_id) and not ledger.exists:
+            ledger.out.remove()
 
     def cancel(self, job_id: str) -> Job:
         self.end(job_id, "cancelled")
@@ -120,8 +135,12 @@ class JobStore:
         job = self.get(job_id)
         if job.state == "succeeded":
             raise Conflict(f"Job {job_id} has succeeded. To change its result, make a revision.")
-        ledger = self.ledger(job_id)
-        return self.start(ledger.spec, ledger.out) if job.finished else job
+        if not job.finished:
+            return job
+        try:
+            return self._queue(self.ledger(job_id))
+        except (InvalidInput, FileNotFoundError):  # its spec has just been deleted
+            raise _no_job(job_id) from None
 
     def delete(self, job_id: str) -> Deleted:
         job, ledger = self.get(job_id), self.ledger(job_id)
@@ -141,6 +160,7 @@ class JobStore:
 
     def restore(self) -> None:
         """If Redis has been restarted or emptied, it may lack some or all of what the folders say. Tell it."""
+        self.announcer.announce()
         run = self.redis.info("server")["run_id"]
         if self.redis.get(_RESTORED) == run.encode():
             return
@@ -155,11 +175,11 @@ class JobStore:
         """Make Redis agree with the job's folder on whether it exists and has finished."""
         ledger = Ledger(self.home(job_id))
         if ledger.exists:
-            self._register(ledger.read_end() or _queued(ledger.spec), ledger.out)
+            self._register(ledger.read_end() or _queued(ledger.spec), ledger)
         elif self.redis.hget(job_key(job_id), "folder") == ledger.out.uri.encode():
             self.forget(job_id)
 
-    def _register(self, job: Job, folder: Folder) -> bool:
+    def _register(self, job: Job, ledger: Ledger) -> bool:
         """False, and no change, if Redis knows the job and agrees on whether it has finished."""
 
         def register(pipe: Any) -> bool:
@@ -168,7 +188,7 @@ class JobStore:
                 return False
             pipe.multi()
             pipe.delete(job_key(job.id))
-            pipe.hset(job_key(job.id), mapping={"job": job.model_dump_json(), "folder": folder.uri})
+            pipe.hset(job_key(job.id), mapping={"job": job.model_dump_json(), "folder": ledger.out.uri})
             if job.collection:
                 pipe.hset(job_key(job.id), "collection", job.collection)
             pipe.zadd(_ALL, {job.id: job.created_at.timestamp()})
@@ -176,6 +196,10 @@ class JobStore:
             return True
 
         is_new: bool = self.redis.transaction(register, job_key(job.id), value_from_callable=True)
+        # `delete` removes the spec and then forgets the job. So either it has yet to forget, or this sees no spec.
+        if not ledger.exists:
+            self.forget(job.id)
+            return False
         self.board.advance(job.id)
         return is_new
 
@@ -185,8 +209,12 @@ class JobStore:
             self.recover(job_id)
             fields = self.redis.hgetall(job_key(job_id))
         if b"job" not in fields:
-            raise NotFound(f"There is no job '{job_id}'.")
+            raise _no_job(job_id)
         return {name.decode(): value.decode() for name, value in fields.items()}
+
+
+def _no_job(job_id: str) -> NotFound:
+    return NotFound(f"There is no job '{job_id}'.")
 
 
 def reused_key() -> Conflict:

@@ -30,7 +30,7 @@ def new_id() -> str:
 
 @dataclass(frozen=True)
 class Intake:
-    """A `trusted` one serves the local user, who may read any file and load any model."""
+    """A `trusted` one serves the local user, who may load any model, and read any file unless paths are named."""
 
     settings: Settings
     trusted: bool = False
@@ -40,7 +40,14 @@ class Intake:
 
     @property
     def access(self) -> Access:
-        return Access(paths=None if self.trusted else self.settings.allow_path, hosts=self.settings.allow_host)
+        paths = self.settings.allow_path
+        if self.trusted:
+            return Access(paths=list(map(Access().check, paths)) or None, hosts=self.settings.allow_host)
+        return Access(paths=paths, hosts=self.settings.allow_host)
+
+    @property
+    def _data_dir(self) -> str | None:
+        return self.settings.data.uri if self.trusted else None
 
     def recipe(self, changes: Changes, collection: str | None = None, parent: Recipe | None = None) -> Recipe:
         if not self.trusted and isinstance(head := _section(changes, "aesthetic").get("head"), str):
@@ -80,6 +87,7 @@ class Intake:
             chunk_size=self.settings.chunk_size,
             access=self.access,
             limits=self.settings.limits,
+            data_dir=self._data_dir,
         )
         _check_source(spec, ledger)
         return spec
@@ -99,6 +107,7 @@ class Intake:
                 "retry_failed": request.retry_failed,
                 "access": self.access,
                 "limits": self.settings.limits,
+                "data_dir": self._data_dir,
             }
         )
         _check_source(spec, parent)

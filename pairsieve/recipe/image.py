@@ -15,7 +15,7 @@ class LoadOptions(StageOptions):
     retries: int = Field(2, ge=0, le=10)
     """More tries after a timeout, a lost connection, 429 or 5xx."""
     honour_opt_outs: bool = True
-    """Drop images served with `X-Robots-Tag: noai`, `noimageai`, `noindex` or `noimageindex`."""
+    """Drop images whose site opts out in robots.txt, `X-Robots-Tag` or `tdm-reservation`."""
     checksum_column: str | None = None
     """An input column of hex digests that each file must match."""
     checksum: Literal["sha256", "sha512", "sha1", "md5"] = "sha256"

@@ -57,6 +57,7 @@ PRESETS = {
                 "mode": "all",
                 "model": "Salesforce/blip-image-captioning-large",
                 "max_tokens": 30,
+                "max_empty": 0,
                 "min_agreement": 0.2,
             },
         ),

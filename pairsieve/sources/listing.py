@@ -16,9 +16,7 @@ from braceexpand import braceexpand
 from pairsieve.access import WEB, Access
 from pairsieve.errors import BadRow, Forbidden, InvalidInput, PairsieveError
 from pairsieve.sources.files import File, is_clutter
-from pairsieve.sources.stores import Stores, file_system
-
-__all__ = ["file_system", "find_files", "refuse"]
+from pairsieve.sources.stores import Stores
 
 MAX_PATTERN_FILES = 200_000
 

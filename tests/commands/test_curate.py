@@ -123,3 +123,15 @@ def test_a_server_curates_revises_and_scores_local_files(service, manifest, tmp_
 def test_score_starts_what_it_needs(tmp_path):
     (tmp_path / "small.png").write_bytes(picture(1, (50, 50), "PNG"))
     assert json.loads(run("score", tmp_path / "small.png", "A soft pattern", *PLAIN).stdout)["reason"] == "too_small"
+
+
+def test_server_mode_needs_nothing_that_windows_lacks(service, manifest, tmp_path):
+    code = (
+        "import os, signal, sys; import asyncio, httpx, subprocess;"  # these choose their own way by the platform
+        "sys.modules.update(dict.fromkeys(['fcntl', 'resource', 'termios', 'pwd', 'grp']));"
+        "del os.pread, os.O_NONBLOCK, os.killpg, os.fork, os.sched_getaffinity, signal.SIGKILL;"
+        "from app.cli import main; main()"
+    )
+    arguments = ["curate", manifest, "--out", tmp_path / "out", "--server", service.url, *PLAIN]
+    subprocess.run([sys.executable, "-c", code, *arguments], check=True)
+    assert report_in(tmp_path / "out")["kept"] == 3

@@ -12,6 +12,7 @@ from benchmarks.drawn import WORDS
 from benchmarks.edits import EDITS
 from benchmarks.junk import encode
 from benchmarks.ledgers import leads, originals, pool_of, row
+from pairsieve.errors import Unavailable
 from pairsieve.kinds import KindHead
 from pairsieve.recipe.dedup import DedupOptions
 from pairsieve.storage import Folder
@@ -40,12 +41,13 @@ def test_one_figure_tells_two_receipts_apart(edit, tools):
 @pytest.mark.parametrize(
     "file", [encode(receipt(130), "PNG"), ("/nowhere/receipt.jpg", None, None)], ids=["changed", "gone"]
 )
-def test_a_page_whose_file_has_changed_or_gone_stays(file, tools):
+def test_a_page_whose_file_has_changed_or_gone_is_an_error_and_no_finding(file, tools):
     rows = [row(receipt(130)), row(EDITS["shrunk"](receipt(130), Random(0)))]
     assert originals(rows, tools) == [-1, 0]
     pool = pool_of(rows)
     pool.files = lambda ids: [rows[0]["file"], file]
-    assert np.isnan(PixelMatcher(pool, False, tools).compare(np.array([[0, 1]]))).all()
+    with pytest.raises(Unavailable, match="has changed or gone"):
+        PixelMatcher(pool, False, tools).compare(np.array([[0, 1]]))
 
 
 def test_a_collection_holds_a_page_only_as_the_same_bytes(tools):

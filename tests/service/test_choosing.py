@@ -1,6 +1,9 @@
 """Which copy stays."""
 
-from tests.harness import EXAMPLES, NO_MODELS, OFF, picture
+import json
+import tarfile
+
+from tests.harness import EXAMPLES, NO_MODELS, OFF, pairs, picture
 
 CAT, COFFEE = (EXAMPLES / "photos/images" / name for name in ("cat.jpg", "coffee.jpg"))
 THINGS = [
@@ -54,3 +57,18 @@ def test_a_cap_on_captions_leaves_every_duplicate_pointing_at_a_kept_pair(servic
     rows = [(picture(1), same), (picture(2), same), (picture(2), other), (picture(2), "Some more colours")]
     recipe = NO_MODELS | {"dedup": {"method": "exact", "max_caption_repeats": 1}}
     assert outcomes(service, rows, recipe) == [None, "repeated_caption", None, "2"]
+
+
+def test_the_captions_of_dropped_copies_stay_with_the_kept_pair(service):
+    captions = ["Soft colours on a wall", "A blurred pattern of dots", "Soft colours on a wall", "A rainbow of smudges"]
+    rows = [{"key": f"k{n}", "image": picture(1), "caption": caption} for n, caption in enumerate(captions)]
+    rows += [{"key": "lazy", "image": picture(1), "caption": "IMG_1.jpg"}, *pairs(1, start=9)]
+
+    def stored(job):
+        with tarfile.open(service.folder(job) / "shards/00000.tar") as shard:
+            return [json.load(shard.extractfile(name)) for name in shard.getnames() if name.endswith(".json")]
+
+    job = service.curate(rows)
+    assert [record["other_captions"] for record in stored(job)] == [[captions[1], captions[3]], []]
+    again = service.curate(service.folder(job) / "shards")
+    assert stored(again)[0]["input_other_captions"] == [captions[1], captions[3]]

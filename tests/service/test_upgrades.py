@@ -2,7 +2,6 @@
 
 import json
 import tarfile
-from types import SimpleNamespace
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -11,7 +10,6 @@ from app.verdicts import read_page
 from pairsieve.ledger import Ledger
 from pairsieve.storage import Folder
 from tests.harness import NO_MODELS, flags, pairs, run, verdicts_in, write_manifest
-from worker.steps.decide import _outdated_chunks
 
 
 def test_an_interrupted_run_is_resumed_with_its_own_recipe_and_todays_measurements(tmp_path):
@@ -33,8 +31,6 @@ def test_an_interrupted_run_is_resumed_with_its_own_recipe_and_todays_measuremen
     table = pq.read_table(ledger.locate(part)).replace_schema_metadata()
     ledger.remove(part)
     ledger.write_table(part, table, notes)
-    stored = Ledger(Folder(str(out)))
-    assert _outdated_chunks(SimpleNamespace(spec=stored.spec, ledger=stored)) == [0]
 
     run(*command)
     assert [verdict["reason"] for verdict in verdicts_in(out)] == [None, "file_name", "too_short"]

@@ -5,9 +5,11 @@ import json
 import pyarrow as pa
 import pytest
 
+from pairsieve.errors import JobFailed
 from pairsieve.jobs.uploads import as_uploaded, details_as_uploaded
 from pairsieve.storage import Folder
-from tests.harness import NO_MODELS
+from tests.harness import NO_MODELS, verdicts_in
+from tests.sources.forms import write_tar
 
 
 def upload(service, name, data):
@@ -44,6 +46,27 @@ def test_a_refusal_names_the_file_as_it_was_sent(service, name, data):
 def test_a_file_of_any_name_is_read(service, sent, shown):
     job = service.client.wait(upload(service, sent, b"image,caption\na.jpg,A dog on a beach\n").json()["id"])
     assert (job.source, job.input) == (shown, 1)
+
+
+def test_a_jobs_error_names_the_file(service, tmp_path):
+    write_tar(tmp_path / "cut.tar", [(f"{n // 2}.{('jpg', 'txt')[n % 2]}", b"a b c") for n in range(6000)])
+    job = upload(service, "cut.tar", (tmp_path / "cut.tar").read_bytes()[:5_000_100]).json()["id"]
+    with pytest.raises(JobFailed):
+        service.client.wait(job)
+    assert service.client.job(job).error.startswith("cut.tar ")
+
+
+def test_no_output_of_an_upload_or_its_revision_tells_where_it_lies(service, tmp_path):
+    rows = [{"image": name, "caption": "A dog on a beach"} for name in ("absent.jpg", "../../../../../../../../a.jpg")]
+    first = service.client.wait(upload(service, "rows.jsonl", "\n".join([*map(json.dumps, rows), "{"])).json()["id"])
+    for job in (first, service.client.wait(service.client.revise(first))):
+        out = service.client.download(job, tmp_path / job.id)
+        missing, _, broken = verdicts = verdicts_in(out)
+        assert missing["detail"].startswith("absent.jpg")
+        assert "Line 3 of rows.jsonl" in broken["detail"]
+        pages = [(out / name).read_text() for name in ("report.json", "report.html")]
+        for text in [str(verdicts), *pages, service.http.get(f"/jobs/{job.id}").text]:
+            assert str(service.data) not in text
 
 
 @pytest.mark.parametrize("data", ["/srv/my data (é)+", "s3://bucket/data"])

@@ -12,6 +12,7 @@ FUNNEL = [FunnelStage(stage="read", input=20, dropped=0, output=20, retention_pc
 
 def statuses(changes, **columns):
     usual = {"kept": True, "rescued": False, "text": "old", "synthetic_caption": "new", "agreement": 0.5}
+    usual |= {"image": "a.jpg", "stage": "", "reason": "", "sha256": "0"}
     verdicts = pa.table({name: (columns.get(name, []) + [value] * 20)[:20] for name, value in usual.items()})
     return {check.name: check.status for check in run_checks(resolve(changes), FUNNEL, verdicts)}
 
@@ -28,6 +29,11 @@ def test_no_empty_captions(columns, status):
     assert statuses({}, **columns)["no_empty_captions"] == status
 
 
+def test_prompt_check_fails_on_a_single_empty_new_caption():
+    assert statuses({"preset": "prompt-check"})["no_empty_captions"] == "passed"
+    assert statuses({"preset": "prompt-check"}, synthetic_caption=[""])["no_empty_captions"] == "failed"
+
+
 def test_mean_alignment_counts_the_dropped_pairs_too():
     preset = {"preset": "prompt-check"}
     assert statuses(preset)["mean_alignment"] == "passed"
@@ -36,7 +42,7 @@ def test_mean_alignment_counts_the_dropped_pairs_too():
 
 def test_a_check_whose_stage_is_off_is_skipped():
     skipped = [name for name, status in statuses({"preset": "caption-hygiene"}).items() if status == "skipped"]
-    assert skipped == ["images_load", "no_empty_captions", "mean_alignment", "safety_screen"]
+    assert skipped == ["images_load", "no_outage", "no_empty_captions", "mean_alignment", "safety_screen"]
 
 
 @pytest.mark.parametrize(

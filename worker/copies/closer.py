@@ -10,6 +10,7 @@ from scipy import ndimage
 from pairsieve.errors import BadRow
 from pairsieve.sources.fetch import Ref, read_images
 from worker.decoding import decode
+from worker.images import changed_file
 
 _LONGEST_SIDE, _MOST_PIXELS = 4096, 1_200_000  # of a decoded file, and of what is compared
 _BLUR = 0.9  # pixels: hides how each file was resampled, and leaves a character 6 pixels high its shape
@@ -30,12 +31,9 @@ class Original:
     height: int
 
 
-def look_closer(task: tuple[Original, Original, np.ndarray]) -> bool | None:
-    """Whether two files show the same, given the first's pose in the second. None if either has changed or gone."""
-    first, second = _grey(task[0]), _grey(task[1])
-    if first is None or second is None:
-        return None
-    worst, usual = differences(first, second, task[2])
+def look_closer(task: tuple[Original, Original, np.ndarray]) -> bool:
+    """Whether two files show the same, given the first's pose in the second."""
+    worst, usual = differences(_grey(task[0]), _grey(task[1]), task[2])
     return worst < min(_FLOOR + _TIMES_USUAL * usual, _CEILING)
 
 
@@ -96,10 +94,10 @@ def _smooth(image: Image.Image, size: np.ndarray) -> np.ndarray:
     return smooth
 
 
-def _grey(original: Original) -> Image.Image | None:
+def _grey(original: Original) -> Image.Image:
     """The same bytes were decoded once already, so they are within the job's limits and crash no decoder."""
     file = original.file
     (data,) = [file] if isinstance(file, bytes) else read_images([file], original.file_bytes)
     if isinstance(data, BadRow) or hashlib.sha256(data).hexdigest() != original.sha256:
-        return None
+        raise changed_file(original.sha256 if isinstance(file, bytes) else file[0])
     return decode(data, original.width * original.height, _LONGEST_SIDE).convert("L")

@@ -8,12 +8,11 @@ import pyarrow.compute as pc
 
 from pairsieve.recipe import Recipe
 from pairsieve.report import Check, FunnelStage
+from worker.report.outages import no_outage
 from worker.report.screening import safety_screen
 
 # Old URL lists lose a third to a half of their images. Nine in ten points at the network or the paths.
 _LEAST_LOADED = 0.1
-# A small model now and then has nothing to say. More than this points at the model or the prompt.
-_MOST_UNANSWERED = 0.1
 
 Result = tuple[bool | None, str]  # None where the check does not apply
 
@@ -22,6 +21,7 @@ def run_checks(recipe: Recipe, funnel: list[FunnelStage], verdicts: pa.Table) ->
     results: list[tuple[str, Literal["error", "warning"], Result]] = [
         ("pairs_kept", "error", _pairs_kept(funnel)),
         ("images_load", "error", _images_load(funnel)),
+        ("no_outage", "error", no_outage(verdicts)),
         ("no_empty_captions", "error", _no_empty_captions(recipe, verdicts)),
         ("mean_alignment", "warning", _mean_alignment(recipe, verdicts)),
         ("safety_screen", "warning", safety_screen(recipe, funnel)),
@@ -67,7 +67,7 @@ def _no_empty_captions(recipe: Recipe, verdicts: pa.Table) -> Result:
     kept = verdicts.select(["text", "synthetic_caption"]).filter(verdicts["kept"])
     no_text, unanswered = (pc.sum(pc.equal(column, "")).as_py() or 0 for column in kept.columns)
     message = f"{no_text:,} kept pairs have no text. {unanswered:,} got an empty new caption, and keep their own."
-    return not no_text and unanswered <= _MOST_UNANSWERED * len(kept), message
+    return not no_text and unanswered <= recipe.recaption.max_empty * len(kept), message
 
 
 def _mean_alignment(recipe: Recipe, verdicts: pa.Table) -> Result:

@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairsieve.jobs.spec import JobSpec
+from pairsieve.ledger import Ledger
 from pairsieve.logs import redact
 from pairsieve.report import CaptionFigures, Composition, DedupFigures, FunnelStage, Model, Report, Revision
-from pairsieve.storage import Folder
 from worker.judgement import Judgement
 from worker.parts import Notes
 from worker.report.checks import run_checks
@@ -19,9 +19,9 @@ _MOST_VALUES = 200
 
 
 def build_report(
-    spec: JobSpec, judgement: Judgement, winners: Winners, verdicts: pa.Table, notes: list[Notes], shards: int
+    ledger: Ledger, judgement: Judgement, winners: Winners, verdicts: pa.Table, notes: list[Notes], shards: int
 ) -> Report:
-    funnel, kept = _funnel(judgement), int(judgement.alive.sum())
+    spec, funnel, kept = ledger.spec, _funnel(judgement), int(judgement.alive.sum())
     retention = _percent(kept, len(verdicts))
     return Report(
         job=spec.id,
@@ -38,7 +38,7 @@ def build_report(
         dedup=_dedup(funnel, winners),
         unscored=judgement.unscored,
         composition=_composition(judgement),
-        revision=_revision(spec, verdicts),
+        revision=_revision(ledger, verdicts),
         shards=shards,
         recipe=spec.recipe.model_dump(mode="json"),
         models=_models(spec, notes),
@@ -111,11 +111,10 @@ def _composition(judgement: Judgement) -> Composition | None:
     return Composition(column=name, before=counted(labels), after=counted(labels[judgement.alive]))
 
 
-def _revision(spec: JobSpec, verdicts: pa.Table) -> Revision | None:
-    parent = Folder(spec.parent.folder) if spec.parent else None
-    if not spec.parent or not parent or not parent.has("verdicts.parquet"):
+def _revision(ledger: Ledger, verdicts: pa.Table) -> Revision | None:
+    spec = ledger.spec
+    if not spec.parent or (before := ledger.read_parent_sides()) is None:
         return None
-    before = parent.read_table("verdicts.parquet", ["kept", "stage"])
 
     def changed(kept_in: pa.Table, dropped_in: pa.Table) -> dict[str, int]:
         stages = dropped_in["stage"].filter(kept_in["kept"]).drop_null()

@@ -13,6 +13,7 @@ from worker.quality.checks import PIXEL_SCHEMA, failed_checks
 from worker.stage import Measure, Stage
 from worker.stages import concepts, kind
 from worker.stages.embedding import embedding, vectors
+from worker.stages.load import LOAD
 
 if TYPE_CHECKING:
     from worker.pictures import Pictures
@@ -45,17 +46,17 @@ def measures(recipe: Recipe) -> list[Measure]:
 
 def _own_measures(recipe: Recipe) -> list[Measure]:
     options = recipe.aesthetic
-    pixels = Measure("pixels", PIXEL_SCHEMA, {"version": 3}, _statistics, reads_pixels=True)
+    pixels = Measure("pixels", PIXEL_SCHEMA, None, _statistics, reads_pixels=True, inputs=[LOAD], version=3)
     if options.score == "contrast":
         return [
             pixels,
             *kind.measures(recipe),
-            Measure("aesthetic", _SCORE, ["contrast", pixels.options], _by_contrast),
+            Measure("aesthetic", _SCORE, "contrast", _by_contrast, inputs=[pixels]),
         ]
     needed = [pixels, *kind.measures(recipe)] if options.checks else kind.measures(recipe)
     if options.score == "head":
         head = find_head(options.head, recipe.clip.model, recipe.clip.pretrained)
-        needed += [embedding(recipe), Measure("aesthetic", _SCORE, [recipe.clip.name, head.digest], _by_head)]
+        needed += [embedding(recipe), Measure("aesthetic", _SCORE, head.digest, _by_head, inputs=[embedding(recipe)])]
     return needed
 
 

@@ -10,7 +10,7 @@ from worker.measuring import Batch, Work
 from worker.stage import Measure, Stage
 from worker.stages import concepts, kind
 from worker.stages.embedding import embedding, vectors
-from worker.stages.read import reading
+from worker.stages.read import repaired
 
 
 def caption_vectors(work: Work, captions: list[str]) -> np.ndarray:
@@ -39,10 +39,9 @@ def _take(batch: Batch) -> dict[str, np.ndarray]:
 
 
 def measures(recipe: Recipe) -> list[Measure]:
-    options = [recipe.clip.name, recipe.clip.candidates, reading(recipe).options["repair"]]
     columns = pa.schema({"clip_score": pa.float64(), "cosine": pa.float64()})
-    needed = [embedding(recipe), *kind.measures(recipe), Measure("clip", columns, options, _take)]
-    return concepts.screened(recipe, needed)
+    score = Measure("clip", columns, recipe.clip.candidates, _take, inputs=[embedding(recipe), repaired(recipe)])
+    return concepts.screened(recipe, [embedding(recipe), *kind.measures(recipe), score])
 
 
 def judge(judgement: Judgement) -> None:

@@ -41,8 +41,8 @@ def _take(batch: Batch) -> dict[str, Any]:
 
 def measures(recipe: Recipe) -> list[Measure]:
     screen, concepts = find_screen(recipe.clip.model, recipe.clip.pretrained), recipe.safety.concepts
-    options = [recipe.clip.name, screen and screen.digest, concepts, neutral_phrases(concepts, recipe.safety.neutral)]
-    return [embedding(recipe), Measure("concepts", _COLUMNS, options, _take)]
+    options = [screen and screen.digest, concepts, neutral_phrases(concepts, recipe.safety.neutral)]
+    return [embedding(recipe), Measure("concepts", _COLUMNS, options, _take, inputs=[embedding(recipe)])]
 
 
 def screened(recipe: Recipe, needed: list[Measure]) -> list[Measure]:

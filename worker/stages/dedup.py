@@ -9,6 +9,7 @@ from worker.copies.fingerprint import image_hash
 from worker.measuring import Batch
 from worker.stage import Measure, Stage
 from worker.stages.embedding import embedding
+from worker.stages.load import LOAD
 
 
 def _hashes(thumbnails: list[bytes], kind: str, size: int) -> dict[str, list[str]]:
@@ -23,7 +24,8 @@ def measures(recipe: Recipe) -> list[Measure]:
 
     needed = [embedding(recipe)] if options.use_embeddings else []
     if options.method == "hash":
-        needed.append(Measure("hash", pa.schema({"hash": pa.string()}), [options.hash, options.hash_size], take))
+        columns = pa.schema({"hash": pa.string()})
+        needed.append(Measure("hash", columns, [options.hash, options.hash_size], take, inputs=[LOAD]))
     return needed
 
 

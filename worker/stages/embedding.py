@@ -8,11 +8,12 @@ import pyarrow as pa
 from pairsieve.recipe import Recipe
 from worker.measuring import Batch
 from worker.stage import Measure, Stage
+from worker.stages.load import LOAD
 
 
 def embedding(recipe: Recipe) -> Measure:
     columns = pa.schema({"embedded": pa.bool_(), "embedding": pa.binary()})
-    return Measure("embedding", columns, recipe.clip.name, _take, reads_pixels=True)
+    return Measure("embedding", columns, None, _take, reads_pixels=True, inputs=[LOAD], model=recipe.clip.name)
 
 
 def vectors(batch: Batch) -> np.ndarray:

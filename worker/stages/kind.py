@@ -15,8 +15,8 @@ def measures(recipe: Recipe) -> list[Measure]:
     head = find_kind_head(recipe.clip.model, recipe.clip.pretrained)
     if not head or not recipe.scores_embeddings:
         return []
-    options = [recipe.clip.name, head.digest]
+    inputs = [embedding(recipe)]
     return [
-        embedding(recipe),
-        Measure("kind", _COLUMNS, options, lambda batch: {"kind": head.classify(vectors(batch))}),
+        *inputs,
+        Measure("kind", _COLUMNS, head.digest, lambda batch: {"kind": head.classify(vectors(batch))}, inputs=inputs),
     ]

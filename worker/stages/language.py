@@ -5,7 +5,7 @@ import pyarrow as pa
 from pairsieve.recipe import Recipe
 from worker.judgement import Judgement
 from worker.stage import Measure, Stage
-from worker.stages.read import reading
+from worker.stages.read import repaired
 from worker.text.language import identify
 
 
@@ -15,8 +15,10 @@ def measures(recipe: Recipe) -> list[Measure]:
         Measure(
             "language",
             pa.schema({"foreign": pa.float32(), "language": pa.string()}),
-            [allow, reading(recipe).options["repair"], {"version": 2}],
+            allow,
             lambda batch: batch.work.cores.call(identify, batch.values("caption"), allow),
+            inputs=[repaired(recipe)],
+            version=2,
         )
     ]
 

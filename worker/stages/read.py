@@ -1,5 +1,7 @@
 """Drops rows that could not be parsed, and reads the caption of the others."""
 
+from dataclasses import replace
+
 import pyarrow as pa
 
 from pairsieve.recipe import Recipe
@@ -16,9 +18,16 @@ def reading(recipe: Recipe) -> Measure:
     return Measure(
         "caption",
         pa.schema({"caption": pa.string(), "words": pa.int32(), "flaw": pa.string()}),
-        options.model_dump(include={"repair", "boilerplate", "phrases"}) | {"version": 2},
+        options.model_dump(include={"repair", "boilerplate", "phrases"}),
         lambda batch: batch.work.cores.call(read_captions, batch.values("raw_caption"), options),
+        version=2,
     )
+
+
+def repaired(recipe: Recipe) -> Measure:
+    """As the input of what reads only the caption's text, which the rules on boilerplate leave alone."""
+    measure = reading(recipe)
+    return replace(measure, options=measure.options["repair"])
 
 
 def judge(judgement: Judgement) -> None:

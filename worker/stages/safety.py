@@ -11,6 +11,7 @@ from worker.measuring import Batch
 from worker.sheet import Sheet
 from worker.stage import Measure, Stage
 from worker.stages import concepts
+from worker.stages.load import LOAD
 
 
 def _classify(batch: Batch) -> dict[str, np.ndarray]:
@@ -22,8 +23,8 @@ def _classify(batch: Batch) -> dict[str, np.ndarray]:
 def measures(recipe: Recipe) -> list[Measure]:
     if not recipe.safety.model:
         return concepts.measures(recipe)
-    options = [recipe.safety.model, recipe.safety.label.lower()]
-    return [Measure("safety", pa.schema({"safety_score": pa.float64()}), options, _classify, reads_pixels=True)]
+    columns, label, model = pa.schema({"safety_score": pa.float64()}), recipe.safety.label.lower(), recipe.safety.model
+    return [Measure("safety", columns, label, _classify, reads_pixels=True, inputs=[LOAD], model=model)]
 
 
 def judge(judgement: Judgement) -> None:

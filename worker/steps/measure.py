@@ -1,108 +1,65 @@
 """Measures what the ledger lacks of one chunk."""
 
-from collections.abc import Generator
-from contextlib import closing
-
 import numpy as np
 import pyarrow as pa
 
-from pairsieve.access import WEB
-from pairsieve.errors import BadRow
-from pairsieve.storage import Folder
-from worker import stages
-from worker.fetching import Fetches
-from worker.images import File, Images
-from worker.measuring import Work, find_lacking, measure_rows
-from worker.parts import Notes, fingerprints, is_current, read_part, refs, write_part
+from pairsieve.jobs.inheritance import inherit
+from worker import reloading, stages
+from worker.chunk_images import measure_images
+from worker.landmarks import Landmarks
+from worker.measuring import find_lacking, measure_rows
+from worker.parts import Notes, fingerprints, read_part, write_part
 from worker.runtime import Runtime
 from worker.sheet import Sheet
-from worker.stage import Measure, schema_of
+from worker.stage import Measure
+from worker.stages.load import FILE_COLUMNS, LOAD
 from worker.task import Outcome, Task
 
 
-def measure(task: Task, runtime: Runtime, chunk: str, *_: str) -> Outcome:
+def measure(task: Task, runtime: Runtime, chunk: str, asked_by_decide: str = "") -> Outcome:
+    """`decide` asks again for a chunk that has failures to try once more, or whose measurements are out of date."""
     spec, files, name = task.spec, task.ledger.files, task.ledger.measured(int(chunk))
-    rows = files.read_table(task.ledger.rows(int(chunk)))
-    work = runtime.work(spec.recipe, spec.limits, task.checkpoint)
-    measures, is_there = stages.measures(spec.recipe, stages.active(spec.recipe)), files.has(name)
-    if is_there and is_current(files, name, measures):
-        return Outcome(count={"done:measure": len(rows)})
-    parent = Folder(spec.parent.folder) / "ledger" if spec.parent else None
+    inherit(spec, task.ledger, task.checkpoint)  # for a revision that an older version planned
+    with files.parquet(task.ledger.rows(int(chunk))) as parquet:
+        rows = parquet.read().replace_schema_metadata()
+        landmarks = Landmarks.model_validate(files.notes(parquet) or {})
+    done, active = {"done:measure": 0.0 if asked_by_decide else len(rows)}, stages.active(spec.recipe)
+    measures, is_there = stages.measures(spec.recipe, active), files.has(name)
     sheet, notes = Sheet(rows), Notes()
     if is_there:
-        sheet, notes = _inherited(task, rows, files, name, measures, heavy=True)
-    elif parent and parent.has(name):
-        sheet, notes = _inherited(task, rows, parent, name, measures, heavy=False)
-        lacking, _reads_pixels = find_lacking(sheet, spec.recipe, stages.active(spec.recipe))
-        if notes.fingerprints == fingerprints(measures) and not lacking.any():
-            files.adopt(name, parent)
-            return Outcome(count={"done:measure": len(rows)})
-        sheet, notes = _inherited(task, rows, parent, name, measures, heavy=True)
+        sheet, notes = _stored(task, rows, name, measures, bool(asked_by_decide), heavy=False)
+        if notes.fingerprints == fingerprints(measures) and not find_lacking(sheet, spec.recipe, active)[0].any():
+            return Outcome(count=done)
+        sheet, notes = _stored(task, rows, name, measures, bool(asked_by_decide), heavy=True)
+    work = runtime.work(spec.recipe, spec.limits, task.checkpoint)
     measure_rows(work, sheet, stages.active(spec.recipe, stages.TEXT))
-    _measure_images(task, runtime, work, sheet, measures)
-    if is_there:
-        files.remove(name)
-    write_part(files, name, sheet, measures, work.models, notes)
-    return Outcome(count={"done:measure": len(rows), **work.counts})
+    measure_images(task, runtime, work, sheet, measures, landmarks)
+    task.checkpoint(now=is_there)
+    write_part(files, name, sheet, measures, work.models, notes.model_copy(update={"terms": spec.terms}), is_there)
+    return Outcome(count=done | work.counts)
 
 
-def _inherited(
-    task: Task, rows: pa.Table, parent: Folder, name: str, measures: list[Measure], heavy: bool
+def _stored(
+    task: Task, rows: pa.Table, name: str, measures: list[Measure], last_try: bool, heavy: bool
 ) -> tuple[Sheet, Notes]:
-    table, notes = read_part(parent, name, measures, heavy)
-    sheet = Sheet(rows, table)
-    if task.spec.retry_failed:
-        from worker.download import RETRYABLE
-
-        worth_retrying = RETRYABLE | {"download_failed", "not_found", "unreadable"}
-        statuses = sheet.column("load_status").to_pylist()
-        again = np.flatnonzero([status in worth_retrying for status in statuses])
-        sheet.fill(again, pa.table({"load_status": pa.nulls(len(again), pa.string())}))
+    """The stored measurements that still hold."""
+    table, notes = read_part(task.ledger.files, name, measures, heavy, also=FILE_COLUMNS)
+    sheet, then = Sheet(rows, table), notes.terms or task.ledger.first_terms()
+    if not notes.terms:
+        sheet.set({"ignored_opt_outs": sheet.present("fetched") & (not then.honour_opt_outs)})
+    if not then.read_alike(task.spec.terms):  # a row that was too long to read may have its caption now
+        _clear(sheet, ~sheet.present("load_status"), table.schema)
+    again = reloading.under_other_terms(sheet, then, task.spec.terms)
+    if notes.fingerprints.get(LOAD.name) != LOAD.fingerprint:
+        again = again | sheet.present("sha256")
+    if last_try:
+        again = again | (sheet.numbers("provisional") > 0)
+    elif task.spec.retry_failed:
+        again = again | reloading.failed_and_worth_retrying(sheet)
+    _clear(sheet, again, pa.schema({"load_status": pa.string()}))
     return sheet, notes
 
 
-def _measure_images(task: Task, runtime: Runtime, work: Work, sheet: Sheet, measures: list[Measure]) -> None:
-    active = stages.active(work.recipe)
-    lacking, reads_pixels = find_lacking(sheet, work.recipe, active)
-    if not lacking.any():
-        return
-    files = _files(task, sheet, np.flatnonzero(lacking))
-    urls = {row: file[0] for row, file in files.items() if isinstance(file, tuple) and _is_web(file)}
-    fetches = Fetches(task, runtime, urls)
-    size = max(16, work.models.device.batch_size) if reads_pixels else 64
-    schema = schema_of(measures)
-
-    def batches() -> Generator[list[int]]:
-        at_hand = [row for row in files if row not in urls]
-        yield from (at_hand[start : start + size] for start in range(0, len(at_hand), size))
-        yield from fetches.batches(size)
-
-    order, tables = [], []
-    with closing(batches()) as arriving:
-        for batch in arriving:
-            part, found = sheet.take(np.array(batch)), [fetches.files.get(row, files[row]) for row in batch]
-            measure_rows(work, part, active, Images(work, part, found, reads_pixels))
-            order += batch
-            tables.append(part.table(schema))
-            task.progress(int((~lacking).sum()) + len(order))
-    sheet.fill(np.sort(order), pa.concat_tables(tables).take(np.argsort(order)))
-    if fetched := sorted(fetches.stored):
-        names, offsets = zip(*(fetches.stored[row] for row in fetched), strict=True)
-        sheet.fill(np.array(fetched), pa.table({"fetched": list(names), "fetched_offset": list(offsets)}))
-
-
-def _files(task: Task, sheet: Sheet, rows: np.ndarray) -> dict[int, File]:
-    files: dict[int, File] = {}
-    problems = zip(sheet.values("problem", rows), sheet.values("problem_detail", rows), strict=True)
-    loaded = sheet.equals("load_status", "ok")
-    for row, ref, (problem, detail) in zip(rows.tolist(), refs(task.ledger, sheet, rows), problems, strict=True):
-        is_retried = problem == "download_failed" and task.spec.retry_failed and _is_web(ref)
-        if problem and not is_retried and not loaded[row]:
-            files[row] = BadRow(problem, detail)
-        else:
-            files[row] = ref if ref[0] else BadRow("no_image", "The row names no image.")
-    return files
-
-
-def _is_web(ref: tuple[str, int | None, int | None]) -> bool:
-    return (ref[0] or "").startswith(WEB)
+def _clear(sheet: Sheet, rows: np.ndarray, columns: pa.Schema) -> None:
+    if rows.any():
+        sheet.fill(np.flatnonzero(rows), Sheet(pa.table({"": pa.nulls(int(rows.sum()))})).table(columns))

@@ -1,23 +1,27 @@
 """Streams the source into the ledger as chunks of rows, and sends each off to be measured as soon as it is written."""
 
 import hashlib
+import socket
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pairsieve.errors import Conflict, InvalidInput, Unavailable
+from pairsieve.jobs.inheritance import inherit
 from pairsieve.jobs.reading import UPLOAD, check_unchanged, open_job_source
 from pairsieve.jobs.spec import JobSpec
 from pairsieve.ledger import Ledger, Plan
+from pairsieve.logs import redact
+from pairsieve.packing import Packed
 from pairsieve.rows import first_rows, named
+from pairsieve.sources import Source
 from pairsieve.sources.extras import combine
-from pairsieve.storage import Folder
+from worker.landmarks import Landmarks, Surveyor
 from worker.runtime import Runtime
 from worker.sheet import Sheet
 from worker.task import Outcome, Task
-
-_INHERITED = ["rows", "blobs", UPLOAD, "captions", "matches"]
 
 
 def plan(task: Task, runtime: Runtime) -> Outcome:
@@ -29,32 +33,64 @@ def plan(task: Task, runtime: Runtime) -> Outcome:
 
 
 def _plan(task: Task) -> Plan:
+    """A source is read again only if a changed limit or allowed path can change which of its rows are let in."""
     spec, ledger = task.spec, task.ledger
-    if spec.parent and not ledger.read_plan():
-        _inherit(task, Ledger(Folder(spec.parent.folder)))
-    source = open_job_source(spec, ledger)
+    inherit(spec, ledger, task.checkpoint)
+    source = _reopened(spec, ledger)
     ledger.write_fingerprint(check_unchanged(spec, source, ledger))
-    if plan := ledger.read_plan():
-        return plan
-    estimate = min(source.estimate or 0, spec.limit or 2**62)
+    earlier = ledger.read_plan()
+    if earlier and spec.terms.read_alike(earlier.terms or ledger.first_terms()) and not _leaks(ledger, earlier):
+        return earlier
+    estimate, surveyor = min(source.estimate or 0, spec.limit or 2**62), Surveyor()
     sizes: list[int] = []
-    for table in _chunks((_spooled(task, table) for table in first_rows(source.tables(), spec.limit)), spec):
+    tables = (_spooled(task, table) for table in first_rows(source.tables(), spec.limit))
+    for table in _chunks(tables, spec, earlier.chunks if earlier else []):
         chunk, start = len(sizes), sum(sizes)
-        ledger.files.write_table(ledger.rows(chunk), _numbered(table, start, spec.limits.caption_chars))
+        landmarks = surveyor.survey(table) if spec.recipe.load.enabled else Landmarks()
+        _write_rows(ledger, chunk, _numbered(table, start, spec.limits.caption_chars), landmarks)
         sizes.append(len(table))
         task.announce([f"measure:{chunk}"], **{"total:measure": max(estimate, start + len(table))})
-    ledger.write_plan(Plan(chunks=sizes))
+    if earlier and sizes != earlier.chunks:
+        raise _other_rows(spec)
+    ledger.write_plan(Plan(chunks=sizes, terms=spec.terms))
     return Plan(chunks=sizes)
 
 
-def _inherit(task: Task, parent: Ledger) -> None:
-    """A revision owns its files, so that either job can be deleted. On a local disk they take no more space."""
-    for folder in _INHERITED:
-        for name in parent.files.walk(folder):
-            task.checkpoint()
-            task.ledger.files.adopt(name, parent.files)
-    for name in ("source.json", "plan.json"):
-        task.ledger.files.adopt(name, parent.files)
+def _leaks(ledger: Ledger, plan: Plan) -> bool:
+    """A plan that notes no terms is of a version that let a remote manifest name local files."""
+    if plan.terms or "://" not in ledger.spec.source:
+        return False
+    uris = (ledger.files.read_table(ledger.rows(chunk), ["uri"])["uri"] for chunk in range(len(plan.chunks)))
+    return any(pc.any(pc.starts_with(some, "/")).as_py() for some in uris)
+
+
+def _reopened(spec: JobSpec, ledger: Ledger) -> Source | Packed:
+    try:
+        return open_job_source(spec, ledger)
+    except InvalidInput as error:  # it was fine when the job was accepted
+        raise Unavailable(f"The worker on {socket.gethostname()} could not open the source. {error}") from error
+
+
+def _write_rows(ledger: Ledger, chunk: int, rows: pa.Table, landmarks: Landmarks) -> None:
+    name = ledger.rows(chunk)
+    if (is_there := ledger.files.has(name)) and not _same_pairs(ledger.files.read_table(name), rows):
+        raise _other_rows(ledger.spec)
+    ledger.files.write_table(name, rows, landmarks.model_dump(), replace=is_there)
+
+
+def _same_pairs(stored: pa.Table, rows: pa.Table) -> bool:
+    if len(stored) != len(rows):
+        return False
+    let_in, pair = pc.and_(stored["problem"].is_null(), rows["problem"].is_null()), ["key", "image", "raw_caption"]
+    return bool(stored.select(pair).filter(let_in).equals(rows.select(pair).filter(let_in)))
+
+
+def _other_rows(spec: JobSpec) -> Conflict:
+    return Conflict(
+        f"{redact(spec.source)} gives other rows than it did when they were measured. "
+        "Curate it afresh (--overwrite, or a new job).",
+        "source",
+    )
 
 
 def _chunk_size(spec: JobSpec, rows_so_far: int) -> int:
@@ -64,13 +100,16 @@ def _chunk_size(spec: JobSpec, rows_so_far: int) -> int:
     return 256 * min(8, max(1, rows_so_far // 16_384)) if spec.recipe.load.enabled else 16_384
 
 
-def _chunks(tables: Iterable[pa.Table], spec: JobSpec) -> Iterator[pa.Table]:
+def _chunks(tables: Iterable[pa.Table], spec: JobSpec, earlier: list[int]) -> Iterator[pa.Table]:
+    """Of the `earlier` sizes, where there are any."""
     waiting: list[pa.Table] = []
-    rows = count = 0
+    rows, count, sizes = 0, 0, iter(earlier)
+    size = next(sizes, _chunk_size(spec, rows))
     for table in tables:
-        while count + len(table) >= (size := _chunk_size(spec, rows)):
+        while count + len(table) >= size:
             yield combine([*waiting, table.slice(0, size - count)])
             table, waiting, rows, count = table.slice(size - count), [], rows + size, 0
+            size = next(sizes, _chunk_size(spec, rows))
         if len(table):
             waiting.append(table)
             count += len(table)

@@ -8,14 +8,12 @@ import pyarrow as pa
 from pairsieve.recipe import Recipe
 from worker.measuring import Batch
 from worker.stage import Measure
+from worker.stages.embedding import embedding
+from worker.stages.load import LOAD
 from worker.stages.read import reading
 from worker.stages.recaption.checking import ANSWER, COLUMNS, check, shortest_beginning
 from worker.text.captions import read_captions
 from worker.text.language import identify
-
-# Raise one when its algorithm changes, so that no stored result of the old one is reused.
-_ANSWER_VERSION = 2
-_CHECK_VERSION = 4
 
 
 def _write(batch: Batch) -> dict[str, list[str]]:
@@ -36,24 +34,36 @@ def _agreement(batch: Batch) -> dict[str, np.ndarray]:
 
 
 def measures(recipe: Recipe) -> list[Measure]:
-    options, read = recipe.recaption, reading(recipe).options
-    asked = options.model_dump(include={"model", "endpoint", "prompt", "answer_start", "max_tokens"})
-    written = [asked, _ANSWER_VERSION]
-    scored = [recipe.clip.name, shortest_beginning(recipe)] if recipe.clip.enabled else None
-    checked = [written, options.verify, read, scored, _CHECK_VERSION]
-    needed = [
-        Measure("recaption", pa.schema({ANSWER: pa.string()}), written, _write, reads_pixels=True),
-        Measure("recaption check", COLUMNS, checked, check),
-        Measure(
-            "recaption text",
-            pa.schema(
-                {"synthetic_words": pa.int32(), "synthetic_flaw": pa.string(), "synthetic_foreign": pa.float32()}
-            ),
-            [checked, recipe.language.allow],
-            lambda batch: batch.work.cores.call(_read, batch.values("synthetic_caption"), recipe),
-        ),
+    options, read = recipe.recaption, reading(recipe)
+    written = Measure(
+        "recaption",
+        pa.schema({ANSWER: pa.string()}),
+        options.model_dump(include={"model", "endpoint", "prompt", "answer_start", "max_tokens"}),
+        _write,
+        reads_pixels=True,
+        inputs=[LOAD],
+        model=None if options.endpoint else options.model,
+    )
+    checked = Measure(
+        "recaption check",
+        COLUMNS,
+        [options.verify, shortest_beginning(recipe)],
+        check,
+        inputs=[written, read, *([embedding(recipe)] if recipe.clip.enabled else [])],
+    )
+    text = Measure(
+        "recaption text",
+        pa.schema({"synthetic_words": pa.int32(), "synthetic_flaw": pa.string(), "synthetic_foreign": pa.float32()}),
+        [recipe.caption.model_dump(include=set(read.options)), recipe.language.allow],
+        lambda batch: batch.work.cores.call(_read, batch.values("synthetic_caption"), recipe),
+        inputs=[checked],
+    )
+    if options.min_agreement is None:
+        return [written, checked, text]
+    columns, model = pa.schema({"agreement": pa.float64()}), options.agreement_model
+    return [
+        written,
+        checked,
+        text,
+        Measure("agreement", columns, None, _agreement, inputs=[written, read], model=model),
     ]
-    if options.min_agreement is not None:
-        compared = [written, options.agreement_model, read]
-        needed.append(Measure("agreement", pa.schema({"agreement": pa.float64()}), compared, _agreement))
-    return needed

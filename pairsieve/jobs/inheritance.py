@@ -1,0 +1,37 @@
+"""Gives a revision its own copy of its parent's ledger, so that either job can be deleted."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+from pairsieve.errors import Conflict, InvalidInput
+from pairsieve.jobs.reading import UPLOAD
+from pairsieve.jobs.spec import JobSpec
+from pairsieve.ledger import Ledger
+from pairsieve.storage import Folder
+
+_FOLDERS = ["rows", "blobs", UPLOAD, "measured", "captions", "matches"]
+_COPIES_AT_ONCE = 16
+
+
+def inherit(spec: JobSpec, ledger: Ledger, checkpoint: Callable[[], None] = lambda: None) -> None:
+    """Does nothing the second time. On a local disk the files take no more space."""
+    if not spec.parent or ledger.has_inherited:
+        return
+    parent = Ledger(Folder(spec.parent.folder))
+
+    def adopt(name: str) -> None:
+        checkpoint()
+        ledger.files.adopt(name, parent.files)
+
+    with suppress(FileNotFoundError, InvalidInput):
+        if parent.spec.id == spec.parent.id:
+            names = [name for folder in _FOLDERS for name in parent.files.walk(folder)]
+            with ThreadPoolExecutor(_COPIES_AT_ONCE) as threads:
+                list(threads.map(adopt, [*names, "source.json", "plan.json"]))
+            sides = parent.out.read_table("verdicts.parquet", ["kept", "stage"])
+            # The spec is the first file that a deletion removes, so with it still there the listings were whole.
+            if Ledger(parent.out).spec.id == spec.parent.id:
+                ledger.write_inheritance(sides, parent.spec.terms)
+                return
+    raise Conflict(f"Job {spec.parent.id} was deleted or replaced before this revision had its files.")
