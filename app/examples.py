@@ -94,7 +94,7 @@ EXAMPLES: dict[str, dict[str, Any]] = {
     "Report": _REPORT,
     "FileList": {"files": ["report.json", "report.html", "verdicts.parquet", "shards/00000.tar"]},
     "CollectionInfo": {"name": "web-2026", "model": "ViT-B-16-SigLIP2 (webli)", "pairs": 855, "jobs": [_ID]},
-    "Preset": {"description": "Every stage but safety, with calibrated thresholds.", "options": {}},
+    "Preset": {"description": "Every stage, with calibrated thresholds.", "options": {}},
     "Health": {"status": "ok"},
     "Readiness": {"status": "ok", "workers": 1},
 }

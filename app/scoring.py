@@ -17,11 +17,12 @@ from pairsieve.requests import Score, ScoreOptions
 from pairsieve.scoring import LANES, PATIENCE_SECONDS, ScoreCall
 
 
-def job_cutoffs(ledger: Ledger) -> Changes:
+def _job_cutoffs(ledger: Ledger) -> Changes:
     """A finished job's recipe, with each `keep_top` turned into the value that it came to."""
     cutoffs = ledger.out.read_json("report.json")["cutoffs"]
     limits = {stage: {"max_score" if stage == "safety" else "min_score": at} for stage, at in cutoffs.items()}
-    return merge(ledger.spec.changes, limits)
+    screen = {"safety": {"enabled": True}} if ledger.spec.recipe.safety.enabled else {}
+    return merge(merge(ledger.spec.changes, screen), limits)
 
 
 class Scoring:
@@ -32,13 +33,15 @@ class Scoring:
         self._presence = Presence(connect(redis_url))
         self._waiting = 0
 
-    def prepare(self, image: bytes | str, options: ScoreOptions, base: Changes | None = None) -> ScoreCall:
-        """`image` is the file, or its URL."""
+    def prepare(self, image: bytes | str, options: ScoreOptions, job: Ledger | None = None) -> ScoreCall:
+        """`image` is the file, or its URL. With a `job`, its recipe and its model are the base."""
         if len(image) > self._limits.image_bytes:
             raise TooLarge(f"The image is over the limit of {self._limits.image_bytes:,} bytes.", "image")
         if len(options.caption) > self._limits.caption_chars:
             raise TooLarge(f"The caption is over the limit of {self._limits.caption_chars:,} characters.", "caption")
-        recipe = self._intake.recipe(merge(base or {}, options.recipe))
+        recipe = self._intake.recipe(
+            merge(_job_cutoffs(job) if job else {}, options.recipe), parent=job and job.spec.recipe
+        )
         if options.recaption and not recipe.recaption.enabled:
             raise InvalidInput("This recipe has the recaption stage off. Set recaption.enabled=true.", "recaption")
         return ScoreCall(

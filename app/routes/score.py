@@ -11,7 +11,6 @@ from app.bodies import read_json, validated
 from app.forms import is_form, read_form
 from app.openapi import body_of
 from app.problems import documented
-from app.scoring import job_cutoffs
 from app.service import Served, Service
 from pairsieve.access import WEB
 from pairsieve.errors import InvalidInput
@@ -42,8 +41,7 @@ async def score_pair(request: Request, service: Served) -> Score:
 
 
 def _prepare(service: Service, image: bytes | str, options: ScoreOptions) -> ScoreCall:
-    base = None if options.job is None else job_cutoffs(service.finished(options.job))
-    return service.scoring.prepare(image, options, base)
+    return service.scoring.prepare(image, options, None if options.job is None else service.finished(options.job))
 
 
 def _url_or_bytes(image: str) -> bytes | str:

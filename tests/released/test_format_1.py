@@ -50,6 +50,11 @@ def test_its_run_is_not_revised_into_another_data_directory(server, jobs, tmp_pa
     assert "--data-dir" in done.stderr and not (tmp_path / "other/collections").exists()
 
 
+def test_a_pair_is_scored_as_its_job_scored_it(server, jobs):
+    score = server.client.score(EXAMPLES / "images/00005.jpg", CAPTIONS["00005"], job=jobs[0])
+    assert score.clip_score == pytest.approx(server.verdicts(jobs[0])[1]["clip_score"], abs=0.01)
+
+
 def test_its_collection_is_read_and_joined_and_its_job_revised(server, jobs):
     client, photos = server.client, jobs[0]
     pairs = [
