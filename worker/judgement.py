@@ -80,9 +80,8 @@ class Judgement:
         if limit is not None:
             self.cutoffs[self._stage] = limit
             side = "under" if sign > 0 else "over"
-            # While measuring goes on, a row that has no score yet stays in, so that it gets one.
-            must_pass = self.reached[self._stage] & (self.sheet.present(column) | self.whole)
-            failed = must_pass & ~(sign * scores >= sign * limit)
+            # A row with no score yet stays in, so that it gets one; `decide` goes no further until it has.
+            failed = self.reached[self._stage] & self.sheet.present(column) & ~(sign * scores >= sign * limit)
             self.rescue(failed & rescues)
             self.drop(
                 reason,

@@ -111,13 +111,14 @@ class JobStore:
         self.redis.delete(job_key(job.id, "partial"), job_key(job.id, "fetched"))
         try:
             ledger.remove_scratch()
-            if job.collection and job.state != "succeeded" and ledger.exists:
+            if job.collection and job.state != "succeeded":
                 Collection(self.data_of(ledger.spec), job.collection).withdraw(job.id)
             ledger.write_end(job)
-            self.remove_if_deleted(job.id, ledger)
-        except OSError as error:
+        except (OSError, InvalidInput) as error:
             # The disk may be what failed the job. Without this file, a Redis that loses its data runs the job again.
             log.warning("Could not store the job's end: %s", error, extra={"job": job.id})
+        with suppress(OSError):
+            self.remove_if_deleted(job.id, ledger)
 
     def remove_if_deleted(self, job_id: str, ledger: Ledger) -> None:
         """For whoever has written to a job's folder while it may have been deleted. A user's own is never removed."""

@@ -71,7 +71,8 @@ def test_the_base_install_imports_without_torch_or_pillow(base_install, tmp_path
 import importlib, importlib.util, pkgutil, app, pairsieve
 for package in (app, pairsieve):
     for module in pkgutil.walk_packages(package.__path__, package.__name__ + "."):
-        importlib.import_module(module.name)
+        if module.name != "pairsieve.sources.hub":  # of the extra [hf]
+            importlib.import_module(module.name)
 print([name for name in ("fastapi", "torch", "PIL") if importlib.util.find_spec(name)])
 """
     assert output_of(base_install / "python", "-c", code, cwd=tmp_path).strip() == "['fastapi']"

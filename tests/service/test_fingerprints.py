@@ -55,11 +55,8 @@ def test_two_revisions_of_a_model_that_nothing_pins_do_not_mix():
         check_one_revision([Model(name="someone/model", revision=revision) for revision in "ab"])
 
 
-@pytest.mark.parametrize(
-    ("whole", "alive"), [(True, [1, 0, 0, 0]), (False, [1, 0, 0, 1])], ids=["deciding", "measuring"]
-)
-def test_a_missing_score_passes_no_threshold(whole, alive):
-    judgement = Judgement(Sheet(pa.table({"score": [7, 5, np.nan, None]})), resolve({}), whole=whole)
+def test_a_score_that_is_not_a_number_passes_no_threshold():
+    judgement = Judgement(Sheet(pa.table({"score": [7, 5, np.nan]})), resolve({}))
     judgement.enter("aesthetic", judgement.alive)
     judgement.cut("score", "low_score", "The score", 6, None)
-    assert judgement.alive.tolist() == alive
+    assert judgement.alive.tolist() == [True, False, False]

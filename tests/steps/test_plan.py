@@ -25,7 +25,9 @@ def test_a_restarted_plan_spools_each_image_once(tmp_path):
         JobSpec(**named, recipe=Recipe(), access=Access(), limits=Limits()),
         Ledger(Folder.at(tmp_path / "o")),
     )
-    task = SimpleNamespace(spec=spec, ledger=ledger, announce=Mock(side_effect=[Stopped, None, None]))
+    task = SimpleNamespace(
+        spec=spec, ledger=ledger, checkpoint=Mock(), announce=Mock(side_effect=[Stopped, None, None])
+    )
     with pytest.raises(Stopped):
         _plan(task)
     assert _plan(task).chunks == [256, 44]
