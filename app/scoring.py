@@ -40,7 +40,7 @@ class Scoring:
         if len(options.caption) > self._limits.caption_chars:
             raise TooLarge(f"The caption is over the limit of {self._limits.caption_chars:,} characters.", "caption")
         recipe = self._intake.recipe(
-            merge(_job_cutoffs(job) if job else {}, options.recipe), parent=job and job.spec.recipe
+            merge(_job_cutoffs(job) if job else {}, options.recipe), parent=job.spec.recipe if job else None
         )
         if options.recaption and not recipe.recaption.enabled:
             raise InvalidInput("This recipe has the recaption stage off. Set recaption.enabled=true.", "recaption")
