@@ -19,6 +19,7 @@ from redis import RedisError
 
 from pairsieve.errors import Unavailable
 from pairsieve.jobs.board import Board, connect
+from pairsieve.jobs.identity import Announcer
 from pairsieve.jobs.redis_checks import check_redis, check_url
 from pairsieve.jobs.redis_errors import explained, is_outage
 from pairsieve.settings import Settings
@@ -93,8 +94,8 @@ class _Child:
 
 
 @contextmanager
-def stack(settings: Settings, drain: bool = False) -> Iterator[str]:
-    """Yields Redis's URL once it and the workers answer. With `drain`, workers may finish their chunks at the end."""
+def stack(settings: Settings, serving: bool = False) -> Iterator[str]:
+    """Yields Redis's URL once it and the workers answer. A service's workers may finish their chunks at the end."""
     gpus = _gpus() if settings.device in ("auto", "cuda") else []
     count = settings.workers if settings.workers is not None else 0 if settings.redis_url else len(gpus) or 1
     if count:
@@ -105,14 +106,16 @@ def stack(settings: Settings, drain: bool = False) -> Iterator[str]:
         )
         if count and settings.redis_url:
             _wait_until(lambda: check_redis(connect(url)), [])
+            if serving:  # or its workers would compare themselves with the service that it replaces
+                Announcer(connect(url), settings.data).announce()
         workers = []
         for number in range(count):
             env = worker_environment(settings, url) | {"PAIRSIEVE_CORES": str(max(1, settings.cores // count))}
             env |= {"CUDA_VISIBLE_DEVICES": gpus[number % len(gpus)]} if gpus else {}
             workers.append(_Child("A worker", [*RUN_MODULE, "worker", "--with-parent"], env))
-            running.callback(workers[-1].stop, settings.drain_seconds if drain else 0)
+            running.callback(workers[-1].stop, settings.drain_seconds if serving else 0)
         for worker in workers:
-            running.callback(worker.ask_to_stop, drain)
+            running.callback(worker.ask_to_stop, serving)
         if count or not settings.redis_url:
             presence = Board(url).presence
             _wait_until(lambda: len(presence.workers()) >= count, workers)

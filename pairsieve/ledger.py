@@ -56,6 +56,11 @@ class Ledger:
             raise InvalidInput(f"{self.out.uri} is not the output of a pairsieve job: it has no ledger/job.json.")
         return JobSpec.model_validate(self.files.read_json("job.json"))
 
+    @property
+    def data(self) -> Folder:
+        """Where the job's collections are. A service's job lies in its data directory."""
+        return Folder(self.spec.data_dir or self.out.uri.removesuffix(f"/jobs/{self.spec.id}"))
+
     def write_spec(self, spec: JobSpec) -> None:
         self.files.write_json("job.json", spec.model_dump(mode="json"))
 

@@ -51,7 +51,7 @@ class Task:
 
     @property
     def data(self) -> Folder:
-        return self.store.data_of(self.spec)
+        return self.ledger.data
 
     def checkpoint(self, now: bool = False) -> None:
         """Raise `Stopped` if the work is not wanted. Work goes on while Redis is away."""

@@ -28,7 +28,7 @@ def serve(**flags: Any) -> None:
         raise InvalidInput(
             f"Anyone who reaches {settings.host} could use the service. Set PAIRSIEVE_API_KEY.", "--host"
         )
-    with _listen(settings) as listener, stack(settings, drain=True) as redis_url:
+    with _listen(settings) as listener, stack(settings, serving=True) as redis_url:
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         log.info("Serving on http://%s:%d, with data in %s.", host, listener.getsockname()[1], settings.data.uri)
         config = uvicorn.Config(create_app(settings, redis_url), log_config=None, timeout_graceful_shutdown=5)

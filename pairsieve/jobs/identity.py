@@ -11,6 +11,7 @@ from pairsieve.storage import Folder
 VERSION = version("pairsieve")
 _KEY = "pairsieve:service"
 _MARKER = "storage.json"
+_ALIVE_SECONDS = 30
 
 
 class Identity(BaseModel):
@@ -32,11 +33,13 @@ class Announcer:
         self._identity: Identity | None = None
 
     def announce(self) -> None:
-        """Call it again and again, for a Redis that has lost its data."""
+        """Call it every few seconds. A service that is gone then turns no worker away."""
         if not (identity := self._identity):
             self._data.write_json(_MARKER, {"id": uuid.uuid4().hex})
             identity = Identity.of(self._data)
-        self._redis.set(_KEY, identity.model_dump_json(), nx=self._identity is not None)
+        ours = identity.model_dump_json().encode()
+        if not self._identity or self._redis.get(_KEY) in (None, ours):
+            self._redis.set(_KEY, ours, ex=_ALIVE_SECONDS)
         self._identity = identity
 
 

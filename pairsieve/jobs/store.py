@@ -32,10 +32,6 @@ class JobStore:
         """Where the service keeps a job. A local `curate` gives its output folder instead."""
         return self.data / f"jobs/{job_id}"
 
-    def data_of(self, spec: JobSpec) -> Folder:
-        """Where a job's collections are."""
-        return Folder(spec.data_dir) if spec.data_dir else self.data
-
     def ledger(self, job_id: str) -> Ledger:
         return Ledger(Folder(self._record(job_id)["folder"]))
 
@@ -112,7 +108,7 @@ class JobStore:
         try:
             ledger.remove_scratch()
             if job.collection and job.state != "succeeded":
-                Collection(self.data_of(ledger.spec), job.collection).withdraw(job.id)
+                Collection(ledger.data, job.collection).withdraw(job.id)
             ledger.write_end(job)
         except (OSError, InvalidInput) as error:
             # The disk may be what failed the job. Without this file, a Redis that loses its data runs the job again.

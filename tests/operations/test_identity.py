@@ -6,7 +6,7 @@ import pytest
 
 from pairsieve.errors import Unavailable
 from pairsieve.jobs.presence import Presence, WorkerInfo
-from tests.harness import NO_MODELS, flags, pairs, run, verdicts_in, wait_for, write_manifest
+from tests.harness import NO_MODELS, Server, flags, pairs, redis_server, run, verdicts_in, wait_for, write_manifest
 
 COLLECTING = [*flags(NO_MODELS), "--set", "dedup.use_embeddings=false", "--collection", "crawl"]
 
@@ -28,6 +28,13 @@ def test_a_running_worker_stops_for_a_service_of_another_version_or_disk(cluster
         cluster.redis.delete("pairsieve:service")
     assert message in cluster.worker.log.read_text()
     wait_for(lambda: cluster.redis.get("pairsieve:service") == announced)
+
+
+def test_a_service_with_its_own_worker_takes_over_the_redis_of_one_with_other_storage(tmp_path):
+    with redis_server(tmp_path) as (url, _):
+        for name in ("first", "second"):
+            with Server(tmp_path / name, redis_url=url, workers=1) as server:
+                assert server.curate(pairs(1)).kept == 1
 
 
 def test_no_job_is_accepted_beside_a_worker_too_old_to_compare_itself(cluster, manifest):
