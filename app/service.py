@@ -10,12 +10,12 @@ import orjson
 from fastapi import Depends, Request
 
 from app.scoring import Scoring
-from pairsieve.errors import Busy, Conflict, TooLarge
+from pairsieve.errors import Busy, Conflict, PairsieveError, TooLarge
 from pairsieve.jobs.inheritance import inherit
 from pairsieve.jobs.reading import UPLOAD
 from pairsieve.jobs.spec import JobSpec
 from pairsieve.jobs.status import Job
-from pairsieve.jobs.store import JobStore, reused_key
+from pairsieve.jobs.store import JobStore, no_job, reused_key
 from pairsieve.jobs.submit import Intake, new_id
 from pairsieve.ledger import Ledger
 from pairsieve.report import Report
@@ -73,7 +73,13 @@ class Service:
         if job := self._repeated(key, digest):
             return job
         self._check_room()
-        spec = self.intake.revision(self.finished(job_id), _id_for(key), request)
+        parent = self.finished(job_id)
+        try:
+            spec = self.intake.revision(parent, _id_for(key), request)
+        except (PairsieveError, FileNotFoundError):
+            if parent.exists:
+                raise
+            raise no_job(job_id) from None
         ledger = Ledger(self.store.home(spec.id))
         try:
             inherit(spec, ledger)

@@ -8,10 +8,11 @@ import pyarrow as pa
 
 from pairsieve.access import WEB
 from pairsieve.errors import BadRow
+from pairsieve.sources.files import away
 from worker import reloading, stages
 from worker.fetching import Fetches
 from worker.images import File, Images
-from worker.landmarks import Landmarks, away
+from worker.landmarks import Landmarks
 from worker.measuring import Work, find_lacking, measure_rows
 from worker.parts import refs
 from worker.runtime import Runtime
@@ -58,12 +59,13 @@ def measure_images(
             task.progress(int((~lacking).sum()) + len(order))
     sheet.fill(np.sort(order), pa.concat_tables(tables).take(np.argsort(order)))
     _note_downloads(sheet, fetches.stored, downloaded, ignored_opt_outs=not work.recipe.load.honour_opt_outs)
-    doubtful = _check_missing(sheet, {row: file for row, file in files.items() if loading[row]}, landmarks)
+    doubtful = no_folder = _check_missing(sheet, {row: file for row, file in files.items() if loading[row]}, landmarks)
     if urls:
         from worker.download_failures import TRANSIENT
 
-        doubtful |= reloading.having_status(sheet, TRANSIENT)
-    sheet.fill(np.flatnonzero(loading), pa.table({"provisional": (doubtful & is_first_try)[loading]}))
+        doubtful = no_folder | reloading.having_status(sheet, TRANSIENT)
+    marks = pa.table({"provisional": doubtful & is_first_try, "no_folder": no_folder})
+    sheet.fill(np.flatnonzero(loading), marks.filter(loading))
 
 
 def _files(task: Task, sheet: Sheet, rows: np.ndarray) -> dict[int, File]:

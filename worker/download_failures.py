@@ -31,6 +31,10 @@ _MACHINE_FAULTS = {errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS}
 _FAR_AWAY = {socket.AF_INET: "203.0.113.1", socket.AF_INET6: "2001:db8::1"}
 
 
+# Finds in a failure's detail the host that did not answer, which after a redirect is not the URL's own.
+SILENT_HOST = r"(?:was found for|could be made to) (?P<host>\S+?)(?:: |\.$|\. )"
+
+
 class Passing(BadRow):
     """A failure that another try may get past, after `retry_after` seconds if the server named a time."""
 

@@ -1,11 +1,10 @@
 """Tells a file that is missing or broken from a source that is away, not mounted, or replaced.
 
-`plan` notes landmarks with each chunk: the archives that its images lie in, and a file in each folder of loose ones.
+`plan` notes landmarks with each chunk: the archives that hold its images, and a few files in each of their folders.
 What is measured counts only if they are still there afterwards.
 """
 
 import os
-import socket
 from collections import defaultdict
 from contextlib import suppress
 
@@ -14,18 +13,19 @@ import pyarrow.compute as pc
 from pydantic import BaseModel
 
 from pairsieve.access import WEB
-from pairsieve.errors import Conflict, Unavailable
+from pairsieve.errors import Conflict
 from pairsieve.logs import redact
+from pairsieve.sources.files import away
 from pairsieve.sources.stores import file_system
 
 _MOST_FOLDERS = 64  # of one chunk
-_TRIES_PER_FOLDER = 4
+_WITNESSES = 4  # of one folder
 _IS_WEB = f"^({'|'.join(WEB)})"
 
 
 class Landmarks(BaseModel):
     archives: dict[str, str | None] = {}  # with each one's `_stamp`
-    witnesses: dict[str, str] = {}  # by folder
+    witnesses: dict[str, list[str]] = {}  # by folder
 
     def check_archives(self) -> None:
         for uri, stamp in self.archives.items():
@@ -37,14 +37,14 @@ class Landmarks(BaseModel):
                 )
 
     def confirm_missing(self, uri: str) -> bool:
-        """For a loose file that could not be read: False if its whole folder is missing, perhaps for a moment."""
-        folder = _folder(uri)
-        witness, has_files = self.witnesses.get(folder), _is_local(uri) and _has_files(folder)
-        if witness and not _stamp(witness) and (not has_files or os.path.lexists(witness)):
+        """For a loose file that could not be read: False if nothing shows that its folder is there."""
+        folder = folder_of(uri)
+        witnesses = self.witnesses.get(folder, [])
+        if witnesses and not any(map(_stamp, witnesses)):
             raise away(folder)
         if _stamp(uri):
             raise away(uri)
-        return bool(witness) or has_files
+        return bool(witnesses) or (_is_local(uri) and _has_files(folder))
 
 
 class Surveyor:
@@ -59,40 +59,34 @@ class Surveyor:
         archives = stored["uri"].filter(is_member).unique().to_pylist()
         folders = defaultdict(list)
         for uri in stored["uri"].filter(pc.invert(is_member)).to_pylist():
-            folders[_folder(uri)].append(uri)
+            folders[folder_of(uri)].append(uri)
         chosen = sorted(folders)[:: -(-len(folders) // _MOST_FOLDERS) or 1]
-        witnesses = {folder: last.witnesses.get(folder) or _first_there(folders[folder]) for folder in chosen}
+        witnesses = {folder: last.witnesses.get(folder) or _witnesses(folders[folder]) for folder in chosen}
         self._last = Landmarks(
             archives={uri: last.archives.get(uri) or _stamp(uri) for uri in archives},
-            witnesses={folder: uri for folder, uri in witnesses.items() if uri},
+            witnesses={folder: uris for folder, uris in witnesses.items() if uris},
         )
         return self._last
-
-
-def away(uri: str) -> Unavailable:
-    return Unavailable(
-        f"{redact(uri)} is away: the worker on {socket.gethostname()} could not read it. "
-        "Bring it back, or mount it on every worker, and resume."
-    )
 
 
 def _is_local(uri: str) -> bool:
     return uri.startswith("/")
 
 
-def _folder(uri: str) -> str:
+def folder_of(uri: str) -> str:
     """A bucket is there or away as a whole, and each look into one is a request."""
     return uri.rpartition("/")[0] if _is_local(uri) else "/".join(uri.split("/")[:3])
 
 
-def _first_there(uris: list[str]) -> str | None:
-    return next(filter(_stamp, uris[:: -(-len(uris) // _TRIES_PER_FOLDER)]), None)
+def _witnesses(uris: list[str]) -> list[str]:
+    """More than one, since users delete files."""
+    return list(filter(_stamp, uris[:: -(-len(uris) // _WITNESSES)]))
 
 
 def _has_files(folder: str) -> bool:
-    """The folder that a mount belongs in is empty without it."""
+    """The folder that a mount belongs in is empty without it, but for a hidden marker."""
     with suppress(OSError), os.scandir(folder) as entries:
-        return next(entries, None) is not None
+        return any(not entry.name.startswith(".") for entry in entries)
     return False
 
 

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairsieve.jobs.spec import Terms
+from worker.landmarks import folder_of
 from worker.sheet import Sheet
 
 # The reasons that are no fault of the file, and the term that each depends on.
@@ -32,10 +33,23 @@ def lacks_consent(sheet: Sheet, terms: Terms) -> np.ndarray:
     return np.asarray((sheet.numbers("ignored_opt_outs") > 0) & terms.honour_opt_outs)
 
 
+def missed_by_one_worker(sheet: Sheet) -> np.ndarray:
+    """Of a whole job: the files whose folder one worker did not see, though others have loaded from it."""
+    missed = sheet.numbers("no_folder") > 0
+    if missed.any():
+        seen = set(map(folder_of, sheet.column("uri").filter(sheet.present("sha256")).drop_null().to_pylist()))
+        missed[missed] = [folder_of(uri) in seen for uri in sheet.column("uri").filter(missed).to_pylist()]
+    return np.asarray(missed)
+
+
 def failed_and_worth_retrying(sheet: Sheet) -> np.ndarray:
     from worker.download_failures import RETRYABLE
 
     return having_status(sheet, RETRYABLE | {"download_failed", "not_found", "unreadable"})
+
+
+def refused_by_a_limit(sheet: Sheet) -> np.ndarray:
+    return having_status(sheet, {"file_too_large", "too_many_pixels", "decoder_hung"})
 
 
 def under_other_terms(sheet: Sheet, then: Terms, now: Terms) -> np.ndarray:

@@ -65,10 +65,12 @@ class Target:
         return cls(name, overwrite, server, quiet_settings(**flags))
 
     def continuing(self, ledger: Ledger) -> "Target":
-        """With the data directory of the run in `ledger`, unless the user names one."""
-        if "data_dir" in self.settings.model_fields_set or not ledger.exists or not ledger.spec.data_dir:
+        """With the data directory and allowed paths of the command that wrote `ledger`, unless others are named."""
+        if not ledger.exists or not ledger.spec.data_dir:
             return self
-        return replace(self, settings=self.settings.model_copy(update={"data_dir": ledger.spec.data_dir}))
+        earlier = {"data_dir": ledger.spec.data_dir, "allow_path": ledger.spec.access.paths or []}
+        kept = {name: value for name, value in earlier.items() if name not in self.settings.model_fields_set}
+        return replace(self, settings=self.settings.model_copy(update=kept))
 
     @property
     def folder(self) -> Folder:

@@ -94,6 +94,8 @@ def _resumed(ledger: Ledger, spec: JobSpec) -> JobSpec:
             f"{ledger.out.uri} holds a run with another source or recipe. Choose another --out or add --overwrite; "
             "`pairsieve revise` changes a recipe without measuring again."
         )
+    if ledger.out.has("report.json") and spec.access.paths not in (None, stored.access.paths):
+        raise Conflict(f"{ledger.out.uri} was finished under other paths. Use `pairsieve revise`.", "--allow-path")
     check_unchanged(spec, open_job_source(spec, ledger), ledger)
     # Hosts and limits may have been widened to let the run go on.
     spec = ledger.spec.model_copy(update={"access": spec.access, "limits": spec.limits, "data_dir": spec.data_dir})

@@ -137,7 +137,7 @@ class JobStore:
         try:
             return self._queue(self.ledger(job_id))
         except (InvalidInput, FileNotFoundError):  # its spec has just been deleted
-            raise _no_job(job_id) from None
+            raise no_job(job_id) from None
 
     def delete(self, job_id: str) -> Deleted:
         job, ledger = self.get(job_id), self.ledger(job_id)
@@ -206,11 +206,11 @@ class JobStore:
             self.recover(job_id)
             fields = self.redis.hgetall(job_key(job_id))
         if b"job" not in fields:
-            raise _no_job(job_id)
+            raise no_job(job_id)
         return {name.decode(): value.decode() for name, value in fields.items()}
 
 
-def _no_job(job_id: str) -> NotFound:
+def no_job(job_id: str) -> NotFound:
     return NotFound(f"There is no job '{job_id}'.")
 
 

@@ -16,6 +16,8 @@ class LoadOptions(StageOptions):
     """More tries after a timeout, a lost connection, 429 or 5xx."""
     honour_opt_outs: bool = True
     """Drop images whose site opts out in robots.txt, `X-Robots-Tag` or `tdm-reservation`."""
+    max_outage: float | None = Field(0.1, gt=0, le=1)
+    """The share of images lost to an outage or an absent folder from which an error check fails. Null turns it off."""
     checksum_column: str | None = None
     """An input column of hex digests that each file must match."""
     checksum: Literal["sha256", "sha512", "sha1", "md5"] = "sha256"

@@ -4,6 +4,7 @@ import gzip
 import io
 import re
 import shutil
+import socket
 import tempfile
 import zipfile
 import zlib
@@ -12,8 +13,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import IO, Any
 
-from pairsieve.errors import InvalidInput, TooLarge
+from pairsieve.errors import InvalidInput, TooLarge, Unavailable
 from pairsieve.limits import Limits
+from pairsieve.logs import redact
 
 GZIP = b"\x1f\x8b"
 _CLUTTER = re.compile(r"(^|/)(\.(?!\.?/)|__MACOSX/|@eaDir/|lost\+found/)")
@@ -119,6 +121,13 @@ def read_head(file: File, limits: Limits, size: int) -> bytes:
         return stream.read(size)
 
 
+def away(name: str) -> Unavailable:
+    return Unavailable(
+        f"{redact(name)} is away: the worker on {socket.gethostname()} could not read it. "
+        "Bring it back, or mount it on every worker, and resume."
+    )
+
+
 def damaged(name: str, cause: object) -> InvalidInput:
     return InvalidInput(f"{name} is truncated or damaged ({cause}). Copy or download it again.", "source")
 
@@ -129,5 +138,7 @@ def reporting_damage(name: str) -> Iterator[None]:
         yield
     except (EOFError, gzip.BadGzipFile, zlib.error, zipfile.BadZipFile) as error:
         raise damaged(name, error) from error
-    except (FileNotFoundError, PermissionError) as error:
+    except FileNotFoundError as error:  # it has been listed
+        raise away(name) from error
+    except PermissionError as error:
         raise InvalidInput(f"{name} cannot be read: {error.strerror or type(error).__name__}.", "source") from error

@@ -15,7 +15,7 @@ from braceexpand import braceexpand
 
 from pairsieve.access import WEB, Access
 from pairsieve.errors import BadRow, Forbidden, InvalidInput, PairsieveError
-from pairsieve.sources.files import File, is_clutter
+from pairsieve.sources.files import File, away, is_clutter
 from pairsieve.sources.stores import Stores
 
 MAX_PATTERN_FILES = 200_000
@@ -76,7 +76,7 @@ def _find_local(name: str, uri: str, access: Access) -> tuple[list[File], bool]:
     if os.path.isdir(uri):  # noqa: PTH112
         return list(_walk(uri, access, set())), False
     if os.path.lexists(uri) or not glob.has_magic(uri):
-        return list(_local_file(Access().check(name), access)), True
+        return list(_local_file(Access().check(name), access, is_listed=False)), True
     files: list[File] = []
     for match in sorted(glob.glob(uri, recursive=True)):  # noqa: PTH207
         try:
@@ -107,7 +107,7 @@ def _is_our_output(folder: Path) -> bool:
     return ((folder.parent if folder.name == "ledger" else folder) / "ledger" / "job.json").is_file()
 
 
-def _local_file(path: str, access: Access) -> Iterator[File]:
+def _local_file(path: str, access: Access, is_listed: bool = True) -> Iterator[File]:
     name = _printable(path)
     try:
         uri = access.check(path)
@@ -117,6 +117,8 @@ def _local_file(path: str, access: Access) -> Iterator[File]:
     except OSError as error:
         if os.path.islink(path):  # noqa: PTH114
             yield File(name, 0, partial(refuse, "not_found", f"{name} is a broken link: {error.strerror}."))
+        elif is_listed and isinstance(error, FileNotFoundError):
+            raise away(name) from error
     else:
         if stat.S_ISREG(status.st_mode):
             storable = uri if _printable(uri) == uri else None

@@ -14,7 +14,7 @@ from pairsieve.limits import Limits
 from pairsieve.rows import Columns
 from pairsieve.sources.extras import as_text, to_array, to_columns
 from pairsieve.sources.fetch import too_large
-from pairsieve.sources.files import File
+from pairsieve.sources.files import File, away
 from pairsieve.sources.jsonfile import parse
 from pairsieve.sources.manifest import caption_text
 from pairsieve.sources.names import IMAGE_EXTENSIONS, candidates, refusal
@@ -139,7 +139,9 @@ class Samples:
         try:
             with file.open() as stream:
                 return stream.read(file.size)
-        except (FileNotFoundError, PermissionError) as error:
+        except FileNotFoundError as error:  # it has been listed
+            raise away(file.name) from error
+        except PermissionError as error:
             raise BadRow("unreadable", f"{file.name} cannot be read: {type(error).__name__}.") from error
 
     def head(self, name: str, first: list[Sample], estimate: int | None) -> Head:

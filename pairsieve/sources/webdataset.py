@@ -15,7 +15,7 @@ from pairsieve.sources.listing import refuse
 from pairsieve.sources.names import IMAGE_EXTENSIONS, AmbiguousColumns, refusal
 from pairsieve.sources.samples import CAPTION_EXTENSIONS, MAX_MEMBERS, Sample, Samples
 
-_SERIAL = re.compile(r"(.*/)?[a-f_-]*\d[\da-f_-]*")  # a number, a hash or a UUID
+_SERIAL = re.compile(r"(.*/)?([a-f_-]*\d[\da-f_-]*|[^/]*\d)")  # a hash, a UUID, or a name that ends in a number
 
 
 @dataclass(frozen=True)

@@ -53,13 +53,53 @@ def test_a_folder_that_is_away_while_the_source_is_read_gets_another_try(cluster
     assert cluster.wait(job).kept == 8
 
 
+def test_a_folder_of_images_and_captions_that_is_away_while_it_is_read_costs_no_row(cluster, tmp_path):
+    (tmp_path / "photos").mkdir()
+    for row in pairs(300):
+        (tmp_path / f"photos/{row['key']}.jpg").write_bytes(row["image"])
+        (tmp_path / f"photos/{row['key']}.txt").write_text(row["caption"])
+    trap, job = planned(cluster, tmp_path / "photos")
+    (tmp_path / "photos").rename(tmp_path / "away")
+    trap.release()
+    wait_for(lambda: cluster.redis.hget(f"pairsieve:job:{job.id}", "errors:plan"))
+    (tmp_path / "away").rename(tmp_path / "photos")
+    assert cluster.wait(job).kept == 300
+
+
+def test_a_folder_that_only_some_workers_see_fails_the_job_and_it_resumes(cluster, tmp_path):
+    manifest, files, away = write_manifest(tmp_path, pairs(16)), tmp_path / "files", tmp_path / "away"
+    files.rename(away)
+    trap, job = cluster.traps.before("rows/000001.parquet"), cluster.submit(manifest, NO_MODELS)
+    trap.wait()
+    wait_for((cluster.home(job) / "ledger/measured/000000.parquet").exists)
+    away.rename(files)
+    seen = cluster.traps.before("measured/000001.parquet")
+    trap.release()
+    seen.wait()
+    files.rename(away)
+    seen.release()
+    with pytest.raises(JobFailed, match=r"Only some workers can see .*files\. Mount it"):
+        cluster.wait(job)
+    away.rename(files)
+    assert cluster.wait(cluster.api.client.resume(job)).kept == 16
+
+
+def test_a_folder_that_is_never_there_fails_an_error_check(cluster, tmp_path):
+    rows = [*pairs(10), *(row | {"image": f"mount/{row['key']}.jpg"} for row in pairs(10, start=10))]
+    job = cluster.wait(cluster.submit(write_manifest(tmp_path, rows), NO_MODELS))
+    (error,) = cluster.api.client.report(job).errors
+    assert error.message.startswith("10 images are in folders that have none, such as 'mount/'.")
+
+
 def test_a_missing_mount_fails_the_job_with_that_cause_and_it_resumes(cluster, tmp_path):
     trap, job = planned(cluster, write_manifest(tmp_path, pairs(8)))
     (tmp_path / "files").rename(tmp_path / "away")
     (tmp_path / "files").mkdir()
+    (tmp_path / "files/.not-mounted").touch()
     trap.release()
     with pytest.raises(JobFailed, match=r"files is away: the worker on .* mount it on every worker, and resume"):
         cluster.wait(job)
+    (tmp_path / "files/.not-mounted").unlink()
     (tmp_path / "away").replace(tmp_path / "files")
     assert cluster.wait(cluster.api.client.resume(job)).kept == 8
 

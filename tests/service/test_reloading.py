@@ -115,6 +115,8 @@ def test_curate_and_revise_heed_allow_path(tmp_path):
     manifest = write_manifest(tmp_path / "source", rows)
     run("curate", manifest, "--out", "fenced", *PLAIN, "--allow-path", "source", cwd=tmp_path)
     assert reasons(verdicts_in(tmp_path / "fenced")) == [None, "path_not_allowed"]
+    run("revise", "fenced", "--out", "still-fenced", cwd=tmp_path)
+    assert reasons(verdicts_in(tmp_path / "still-fenced")) == [None, "path_not_allowed"]
     run("revise", "fenced", "--out", "wider", "--allow-path", tmp_path, cwd=tmp_path)
     assert reasons(verdicts_in(tmp_path / "wider")) == [None, None]
     run("revise", "wider", "--out", "narrow", cwd=tmp_path, allow_path="source")

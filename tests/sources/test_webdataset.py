@@ -39,9 +39,10 @@ def test_all_files_of_a_key_are_one_sample(tar, keys, extensions, image, caption
     assert opened(source).has_captions
 
 
-def test_a_field_that_only_a_late_sample_has(tar):
-    keys = [f"{number:03}" for number in range(50)]
-    source = tar([*shard(keys[:-1], "jpg txt"), *shard(keys[-1:], "jpg seg.png txt")])
+@pytest.mark.parametrize("prefix", ["", "img_"])
+def test_a_field_that_only_a_late_sample_has(tar, prefix):
+    keys = [f"{prefix}{number:03}" for number in range(50)]
+    source = tar([*shard(keys[:-1], "jpg txt"), *shard(keys[-1:], "jpg mask0.png txt")])
     assert pick(source, "key", "raw_caption") == [(key, f"{key}.txt") for key in keys]
 
 

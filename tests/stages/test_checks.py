@@ -12,7 +12,7 @@ FUNNEL = [FunnelStage(stage="read", input=20, dropped=0, output=20, retention_pc
 
 def statuses(changes, **columns):
     usual = {"kept": True, "rescued": False, "text": "old", "synthetic_caption": "new", "agreement": 0.5}
-    usual |= {"image": "a.jpg", "stage": "", "reason": "", "sha256": "0"}
+    usual |= {"image": "a.jpg", "stage": "", "reason": "", "sha256": "0", "detail": ""}
     verdicts = pa.table({name: (columns.get(name, []) + [value] * 20)[:20] for name, value in usual.items()})
     return {check.name: check.status for check in run_checks(resolve(changes), FUNNEL, verdicts)}
 
@@ -32,6 +32,8 @@ def test_no_empty_captions(columns, status):
 def test_prompt_check_fails_on_a_single_empty_new_caption():
     assert statuses({"preset": "prompt-check"})["no_empty_captions"] == "passed"
     assert statuses({"preset": "prompt-check"}, synthetic_caption=[""])["no_empty_captions"] == "failed"
+    dropped = {"kept": [False], "reason": ["disagrees"], "synthetic_caption": [""]}
+    assert statuses({"preset": "prompt-check"}, **dropped)["no_empty_captions"] == "failed"
 
 
 def test_mean_alignment_counts_the_dropped_pairs_too():

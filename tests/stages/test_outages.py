@@ -6,18 +6,14 @@ import pytest
 from worker.report.outages import no_outage
 
 
-def check(*downloads):
-    """Each is a host and why its download failed, or None."""
+def check(*downloads, most=0.1):
+    """Each is a host, why its download failed or None, and perhaps the detail."""
     rows = [
-        {
-            "image": f"https://user:secret@{host}/a.jpg",
-            "stage": why and "load",
-            "reason": why,
-            "sha256": None if why else "0",
-        }
-        for host, why in downloads
+        {"image": f"https://user:secret@{host}/a.jpg", "stage": why and "load", "reason": why}
+        | {"sha256": None if why else "0", "detail": "".join(detail)}
+        for host, why, *detail in downloads
     ]
-    return no_outage(pa.Table.from_pylist(rows, pa.schema(dict.fromkeys(rows[0], pa.string()))))
+    return no_outage(pa.Table.from_pylist(rows, pa.schema(dict.fromkeys(rows[0], pa.string()))), most)
 
 
 def old_crawl(urls=20_000):
@@ -51,3 +47,22 @@ def test_a_machine_that_loses_its_network():
 
 def test_what_was_never_asked_for_is_left_out():
     assert check(("a.test", "download_failed"))[0] is None
+
+
+@pytest.mark.parametrize(
+    ("why", "detail"),
+    [
+        ("connection_failed", "No connection could be made to {}:443: Connection refused."),
+        ("dns_error", "No address was found for {}."),
+    ],
+)
+def test_a_redirect_to_a_dead_host_is_not_held_against_the_first(why, detail):
+    answered = [("short.test", None)] * 60
+    assert check(*answered, *[("short.test", why, detail.format("dead.test"))] * 40)[0]
+    assert not check(*answered, *[("short.test", why, detail.format("short.test"))] * 40)[0]
+    assert check(*answered, *[("short.test", why, detail.format("short.test"))] * 40, most=None)[0] is None
+
+
+def test_dead_hosts_side_by_side_in_a_sorted_list_are_no_outage():
+    assert check(("a.test", None), *[(f"img{n}.dead.test", "dns_error") for n in range(99)])[0]
+    assert check(("a.test", None), *[(f"h{n}.test", "connection_failed", "Connection refused.") for n in range(99)])[0]

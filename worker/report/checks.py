@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from pairsieve.recipe import Recipe
 from pairsieve.report import Check, FunnelStage
-from worker.report.outages import no_outage
+from worker.report.outages import absent_folder, no_outage
 from worker.report.screening import safety_screen
 
 # Old URL lists lose a third to a half of their images. Nine in ten points at the network or the paths.
@@ -20,8 +20,8 @@ Result = tuple[bool | None, str]  # None where the check does not apply
 def run_checks(recipe: Recipe, funnel: list[FunnelStage], verdicts: pa.Table) -> list[Check]:
     results: list[tuple[str, Literal["error", "warning"], Result]] = [
         ("pairs_kept", "error", _pairs_kept(funnel)),
-        ("images_load", "error", _images_load(funnel)),
-        ("no_outage", "error", no_outage(verdicts)),
+        ("images_load", "error", _images_load(funnel, verdicts, recipe.load.max_outage)),
+        ("no_outage", "error", no_outage(verdicts, recipe.load.max_outage)),
         ("no_empty_captions", "error", _no_empty_captions(recipe, verdicts)),
         ("mean_alignment", "warning", _mean_alignment(recipe, verdicts)),
         ("safety_screen", "warning", safety_screen(recipe, funnel)),
@@ -52,10 +52,12 @@ def _pairs_kept(funnel: list[FunnelStage]) -> Result:
     return True, f"{funnel[-1].output:,} of {funnel[0].input:,} pairs were kept."
 
 
-def _images_load(funnel: list[FunnelStage]) -> Result:
+def _images_load(funnel: list[FunnelStage], verdicts: pa.Table, most: float | None) -> Result:
     for load in (stage for stage in funnel if stage.stage == "load" and stage.input):
         message = f"{load.output:,} of {load.input:,} images loaded."
         passed = load.output >= _LEAST_LOADED * load.input
+        if passed and "not_found" in load.reasons and (cause := absent_folder(verdicts, most)):
+            return False, cause
         return passed, message if passed else f"Only {message} {_commonest([load])}"
     return None, "No image was opened."
 
@@ -64,9 +66,13 @@ def _no_empty_captions(recipe: Recipe, verdicts: pa.Table) -> Result:
     """A new caption that the checks refuse is null, not empty, and counts for nothing here."""
     if not recipe.recaption.enabled:
         return None, "The recaption stage is off."
-    kept = verdicts.select(["text", "synthetic_caption"]).filter(verdicts["kept"])
-    no_text, unanswered = (pc.sum(pc.equal(column, "")).as_py() or 0 for column in kept.columns)
-    message = f"{no_text:,} kept pairs have no text. {unanswered:,} got an empty new caption, and keep their own."
+    kept = verdicts["text"].filter(verdicts["kept"])
+    # An empty caption agrees with nothing, so `min_agreement` would hide it from this check.
+    written = verdicts["synthetic_caption"].filter(
+        pc.or_kleene(verdicts["kept"], pc.equal(verdicts["reason"], "disagrees"))
+    )
+    no_text, unanswered = (pc.sum(pc.equal(column, "")).as_py() or 0 for column in (kept, written))
+    message = f"{no_text:,} kept pairs have no text, and {unanswered:,} pairs got an empty new caption."
     return not no_text and unanswered <= recipe.recaption.max_empty * len(kept), message
 
 

@@ -23,6 +23,7 @@ _FILE = pa.schema(
         ("fetched_offset", pa.int64()),
         ("ignored_opt_outs", pa.bool_()),  # in that download
         ("provisional", pa.bool_()),  # the failure may pass, and gets one more try before the job decides
+        ("no_folder", pa.bool_()),  # the worker that missed the file saw nothing of its folder either
     ]
 )
 FILE_COLUMNS = _FILE.names

@@ -1,28 +1,22 @@
 """Judges the whole job from its ledger. It asks for the new captions that it lacks, or else writes the verdicts."""
 
 import hashlib
-import uuid
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairsieve.errors import Conflict
-from pairsieve.jobs.board import job_key
 from pairsieve.jobs.identity import VERSION
 from pairsieve.jobs.uploads import details_as_uploaded
-from pairsieve.ledger import Ledger, outputs
-from pairsieve.recipe import Recipe
-from pairsieve.rows import ROW_SCHEMA
-from pairsieve.sources.extras import combine
+from pairsieve.ledger import outputs
 from worker import stages
 from worker.export import write_verdicts
 from worker.judgement import Judgement
 from worker.matching import Matching
 from worker.measuring import sift
 from worker.other_captions import with_other_captions
-from worker.parts import REF_COLUMNS, Notes, check_one_revision, fingerprints, read_part
+from worker.parts import REF_COLUMNS, check_one_revision, fingerprints
+from worker.reloading import missed_by_one_worker
 from worker.report.figures import build_report
 from worker.runtime import Runtime
 from worker.sheet import Sheet
@@ -30,7 +24,9 @@ from worker.stage import fingerprint_of, schema_of
 from worker.stages import recaption
 from worker.steps import export as export_step
 from worker.steps import recaption as recaption_step
+from worker.steps.completeness import ask_for_measurements, check_threshold, measured_by
 from worker.steps.report import Draft
+from worker.steps.whole_job import read_ledger
 from worker.task import Outcome, Task
 from worker.verdicts import build_verdicts
 from worker.winners import choose_winners, uncaptioned
@@ -42,10 +38,12 @@ def decide(task: Task, runtime: Runtime, _token: str = "", asked_for: str = "") 
     spec = task.spec
     task.announce(step="decide")
     sheet, notes, outdated = read_ledger(task.ledger)
-    judgement, wanting = Judgement(sheet, spec.recipe, whole=True), outdated | (sheet.numbers("provisional") > 0)
+    judgement, missed = Judgement(sheet, spec.recipe, whole=True), missed_by_one_worker(sheet)
+    wanting = outdated | missed | (sheet.numbers("provisional") > 0)
     sift(judgement, stages.active(spec.recipe), lambda _stage, _measure, rows: wanting.put(rows, True))
     if wanting.any():
-        return _ask_for_measurements(task, np.flatnonzero(wanting), asked_for)
+        return ask_for_measurements(task, np.flatnonzero(wanting), asked_for, sheet.column("uri").filter(missed))
+    check_threshold(spec)
     check_one_revision(model for note in notes for model in note.models.values())
     work = runtime.work(spec.recipe, spec.limits, task.checkpoint)
     matching = Matching(task, work, judgement)
@@ -74,53 +72,6 @@ def decide(task: Task, runtime: Runtime, _token: str = "", asked_for: str = "") 
     )
 
 
-def _ask_for_measurements(task: Task, rows: np.ndarray, asked_for: str) -> Outcome:
-    """For failures that get one more try, and for what a changed head, model or version has made out of date."""
-    spec, token = task.spec, uuid.uuid4().hex[:16]
-    need = fingerprint_of([hashlib.sha256(rows.tobytes()).hexdigest(), _measured_by(spec.recipe)])
-    if need == asked_for:
-        raise Conflict(
-            f"{len(rows):,} rows were measured again, and still not as this worker would measure them. "
-            "Give all workers the same heads and model folders, and resume."
-        )
-    chunks = np.unique(np.searchsorted(np.cumsum([size for *_, size in task.ledger.parts()]), rows, side="right"))
-    task.checkpoint(now=True)
-    task.store.redis.delete(job_key(spec.id, "fetched"))  # it has the failures, for chunks to share
-    return Outcome(add=[f"measure:{chunk}:{token}" for chunk in chunks], set={"then": f"decide:{token}:{need}"})
-
-
-def _measured_by(recipe: Recipe) -> dict[str, str]:
-    return fingerprints(stages.measures(recipe, stages.active(recipe)))
-
-
-def read_ledger(ledger: Ledger) -> tuple[Sheet, list[Notes], np.ndarray]:
-    """All rows with their measurements, but for thumbnails and embeddings, and the rows of outdated chunks."""
-    recipe, chunks = ledger.spec.recipe, range(len(ledger.parts()))
-    measures = stages.measures(recipe, stages.active(recipe))
-    with ThreadPoolExecutor(8) as threads:
-        rows = list(threads.map(lambda chunk: ledger.files.read_table(ledger.rows(chunk)), chunks))
-        parts = list(threads.map(lambda chunk: read_part(ledger.files, ledger.measured(chunk), measures), chunks))
-    if not rows:
-        return Sheet(ROW_SCHEMA.append(pa.field("row", pa.int64())).empty_table()), [], np.zeros(0, bool)
-    measured = pa.concat_tables((table for table, _ in parts), promote_options="default")
-    sheet = Sheet(combine(rows).combine_chunks(), measured.combine_chunks())
-    notes, wanted = [notes for _, notes in parts], fingerprints(measures)
-    outdated = np.repeat([note.fingerprints != wanted for note in notes], list(map(len, rows)))
-    return sheet, notes + (_add_captions(ledger, sheet) if recipe.recaption.enabled else []), outdated
-
-
-def _add_captions(ledger: Ledger, sheet: Sheet) -> list[Notes]:
-    measures = recaption.measures(ledger.spec.recipe)
-    parts = [read_part(ledger.files, name, measures, also=["row"]) for name in ledger.files.walk("captions")]
-    # A row's scores must be those of its caption, so each row comes whole from the part that holds the most.
-    parts = sorted((part for part in parts if recaption.ANSWER in part[0].schema.names), key=lambda p: -p[0].shape[1])
-    if parts:
-        table = pa.concat_tables([table for table, _ in parts], promote_options="default")
-        rows, firsts = np.unique(table["row"].to_numpy(), return_index=True)
-        sheet.fill(rows, table.drop_columns("row").take(firsts))
-    return [notes for _, notes in parts]
-
-
 def _ask_for_captions(task: Task, sheet: Sheet, rows: np.ndarray) -> Outcome:
     measures = recaption.measures(task.spec.recipe)
     token = fingerprint_of([hashlib.sha256(rows.tobytes()).hexdigest(), fingerprints(measures)])
@@ -138,7 +89,7 @@ def _ask_for_captions(task: Task, sheet: Sheet, rows: np.ndarray) -> Outcome:
 
 def _clear_other_decision(task: Task, verdicts: pa.Table) -> str:
     """A changed collection, head or version can change the output. Files written before that must then go."""
-    digest, files = fingerprint_of([_digest(verdicts), _measured_by(task.spec.recipe), VERSION]), task.ledger.files
+    digest, files = fingerprint_of([_digest(verdicts), measured_by(task.spec.recipe), VERSION]), task.ledger.files
     if files.has("decision.json") and files.read_json("decision.json")["digest"] != digest:
         task.checkpoint(now=True)
         for name in outputs(task.spec.recipe):

@@ -46,14 +46,17 @@ def _stored(
     table, notes = read_part(task.ledger.files, name, measures, heavy, also=FILE_COLUMNS)
     sheet, then = Sheet(rows, table), notes.terms or task.ledger.first_terms()
     if not notes.terms:
-        sheet.set({"ignored_opt_outs": sheet.present("fetched") & (not then.honour_opt_outs)})
+        honoured = then.honour_opt_outs and task.spec.terms.honour_opt_outs
+        sheet.set({"ignored_opt_outs": sheet.present("fetched") & (not honoured)})
     if not then.read_alike(task.spec.terms):  # a row that was too long to read may have its caption now
         _clear(sheet, ~sheet.present("load_status"), table.schema)
     again = reloading.under_other_terms(sheet, then, task.spec.terms)
     if notes.fingerprints.get(LOAD.name) != LOAD.fingerprint:
         again = again | sheet.present("sha256")
+    if not notes.terms:  # an older revision kept such refusals whatever its own limits were
+        again = again | reloading.refused_by_a_limit(sheet)
     if last_try:
-        again = again | (sheet.numbers("provisional") > 0)
+        again = again | (sheet.numbers("provisional") > 0) | (sheet.numbers("no_folder") > 0)
     elif task.spec.retry_failed:
         again = again | reloading.failed_and_worth_retrying(sheet)
     _clear(sheet, again, pa.schema({"load_status": pa.string()}))

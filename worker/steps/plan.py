@@ -87,7 +87,8 @@ def _same_pairs(stored: pa.Table, rows: pa.Table) -> bool:
 
 def _other_rows(spec: JobSpec) -> Conflict:
     return Conflict(
-        f"{redact(spec.source)} gives other rows than it did when they were measured. "
+        f"{redact(spec.source)} gives other rows than when they were measured: it has changed, or an older pairsieve "
+        "read it otherwise. "
         "Curate it afresh (--overwrite, or a new job).",
         "source",
     )
