@@ -21,19 +21,19 @@ import pyarrow as pa
 import torch
 from PIL import Image, ImageOps
 
-from pairsieve.pool import Pool
 from pairsieve.recipe.dedup import DedupOptions
-from pairsieve.storage import Folder
-from worker.copies.align import align
-from worker.copies.choose import choose
-from worker.copies.fingerprint import THUMBNAIL_SIDE, fingerprint
-from worker.copies.members import find_in
-from worker.copies.pixels import PixelMatcher
-from worker.copies.placeholders import placeholders
-from worker.copies.tools import Tools
-from worker.models.clip import Clip
-from worker.models.device import Device
-from worker.pictures import Pictures
+from pairsieve.storage.folder import Folder
+from pairsieve.storage.row_reader import RowReader
+from pairsieve_worker.dedup.choose import choose
+from pairsieve_worker.dedup.members import find_in
+from pairsieve_worker.dedup.pixels import PixelMatcher
+from pairsieve_worker.dedup.placeholders import placeholders
+from pairsieve_worker.dedup.thumbnails.align import align
+from pairsieve_worker.dedup.tools import Tools
+from pairsieve_worker.images.fingerprint import THUMBNAIL_SIDE, fingerprint
+from pairsieve_worker.images.tensors import ImageTensors
+from pairsieve_worker.models.clip import Clip
+from pairsieve_worker.models.device import Device
 
 T = TypeVar("T")
 PART, ADDED, SAMPLE, COPY_EVERY = 2000, 10_000, 900, 10
@@ -50,7 +50,7 @@ EDITS: list[Callable[[Image.Image], Image.Image]] = [
 
 
 def embed(clip: Clip, images: Iterable[Image.Image]) -> np.ndarray:
-    views = (Pictures([torch.from_numpy(np.array(image)).permute(2, 0, 1)]).resized(clip.side) for image in images)
+    views = (ImageTensors([torch.from_numpy(np.array(image)).permute(2, 0, 1)]).resized(clip.side) for image in images)
     return np.concatenate([clip.embed_images(view).cpu().numpy() for view in views])
 
 
@@ -109,15 +109,17 @@ def write_part(cache: Path, number: int) -> None:
     Folder.at(cache).write_table(f"{number:06d}.parquet", table, row_group_size=256, **plain)
 
 
-def ledger(cache: Path, start: int, stop: int) -> Pool:
-    return Pool([(Folder.at(cache), f"{number:06d}.parquet", PART) for number in range(start // PART, stop // PART)])
+def ledger(cache: Path, start: int, stop: int) -> RowReader:
+    return RowReader(
+        [(Folder.at(cache), f"{number:06d}.parquet", PART) for number in range(start // PART, stop // PART)]
+    )
 
 
-def workload(pool: Pool, rows: np.ndarray, tools: Tools) -> str:
+def workload(reader: RowReader, rows: np.ndarray, tools: Tools) -> str:
     """How many of `rows`, which have no copies, are sent to confirmation, and how far they get."""
-    pairs = PixelMatcher(pool, True, tools).propose(rows, np.arange(len(pool)))
+    pairs = PixelMatcher(reader, True, tools).propose(rows, np.arange(len(reader)))
     ids, places = np.unique(pairs, return_inverse=True)
-    sketches = torch.from_numpy(pool.matrix(ids, "sketch", np.uint8))[places.T]
+    sketches = torch.from_numpy(reader.matrix(ids, "sketch", np.uint8))[places.T]
     sent, thumbnails = np.isin(rows, pairs).mean(), len(align(sketches)[0]) / len(pairs)
     return f"{sent:.0%} of rows sent to confirmation, {thumbnails:.1%} of their pairs go on to thumbnails"
 
@@ -131,16 +133,16 @@ def timed(name: str, call: Callable[[], T]) -> T:
 
 def run(cache: Path, size: int, cores: int | None) -> None:
     device = Device(cores=cores)
-    tools, pool, rows = Tools(lambda: device), ledger(cache, 0, size), np.arange(size)
+    tools, reader, rows = Tools(lambda: device), ledger(cache, 0, size), np.arange(size)
     rescued = np.zeros(size, bool)
     print(f"{size:,} rows")
-    choice = timed("choose", lambda: choose(pool, rows, rescued, None, OPTIONS, tools))
+    choice = timed("choose", lambda: choose(reader, rows, rescued, None, OPTIONS, tools))
     print(f"  peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GB")
     fewer = rows[rows % 7 > 0]
-    timed("again without a seventh", lambda: choose(pool, fewer, rescued[fewer], None, OPTIONS, tools, choice.known))
-    timed("placeholders", lambda: placeholders(pool, rows, pa.array(rows).cast(pa.string()), 20, tools))
+    timed("again without a seventh", lambda: choose(reader, fewer, rescued[fewer], None, OPTIONS, tools, choice.known))
+    timed("placeholders", lambda: placeholders(reader, rows, pa.array(rows).cast(pa.string()), 20, tools))
     added = ledger(cache, size, size + ADDED)
-    held = timed(f"find_in for {ADDED:,}", lambda: find_in(added, np.arange(ADDED), None, pool, OPTIONS, tools))
+    held = timed(f"find_in for {ADDED:,}", lambda: find_in(added, np.arange(ADDED), None, reader, OPTIONS, tools))
 
     copies = rows[COPY_EVERY - 1 :: COPY_EVERY]
     source, kept = rows.copy(), np.where(choice.original < 0, rows, choice.original)
@@ -150,17 +152,17 @@ def run(cache: Path, size: int, cores: int | None) -> None:
     print(f"  planted copies found: {np.mean(kept[copies] == kept[source[copies]]):.2%}", end=", ")
     print(f"by find_in {np.mean(held[old] >= 0):.2%}")
     # So few queries are searched exactly.
-    matcher = PixelMatcher(pool, True, tools)
+    matcher = PixelMatcher(reader, True, tools)
     pairs = matcher.propose(copies[:: max(1, len(copies) // SAMPLE)][:SAMPLE], rows)
     first, second = pairs[~np.isnan(matcher.compare(pairs))].T
     print(f"  of {len(first)} matches by exact search, {np.mean(kept[first] == kept[second]):.2%} found")
     unique = np.setdiff1d(rows, np.concatenate([copies, source[copies]]))
-    print(f"  {workload(pool, unique[:: max(1, len(unique) // SAMPLE)][:SAMPLE], tools)}")
+    print(f"  {workload(reader, unique[:: max(1, len(unique) // SAMPLE)][:SAMPLE], tools)}")
 
 
 def run_photos(cache: Path) -> None:
-    pool, device = Pool.of(Folder.at(cache).read_table("photos.parquet")), Device("cpu")
-    print(f"{len(pool)} real photos: {workload(pool, np.arange(len(pool)), Tools(lambda: device))}")
+    reader, device = RowReader.of(Folder.at(cache).read_table("photos.parquet")), Device("cpu")
+    print(f"{len(reader)} real photos: {workload(reader, np.arange(len(reader)), Tools(lambda: device))}")
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""Fits worker/copies/network.json on the first half of each set: python -m benchmarks.fit_judge PHOTOS SET..."""
+"""Fits network.json on the first half of each set: python -m benchmarks.fit_judge PHOTOS SET..."""
 
 import argparse
 import json
@@ -16,13 +16,13 @@ from torch.nn import functional
 from benchmarks.judge_examples import examples, halves, neighbours
 from benchmarks.ledgers import row
 from benchmarks.lookalikes import Captioned
-from worker.copies.align import align
-from worker.copies.fingerprint import unpack
-from worker.copies.judge import examine
-from worker.copies.matcher import WEIGHTS
-from worker.copies.network import Network
-from worker.copies.tools import Tools
-from worker.models.device import Device
+from pairsieve_worker.dedup.matcher import WEIGHTS
+from pairsieve_worker.dedup.thumbnails.align import align
+from pairsieve_worker.dedup.thumbnails.judge import examine
+from pairsieve_worker.dedup.thumbnails.network import Network
+from pairsieve_worker.dedup.tools import Tools
+from pairsieve_worker.images.fingerprint import unpack
+from pairsieve_worker.models.device import Device
 
 Row = dict[str, Any]
 Labelled = tuple[str, bool, Sequence[Row]]

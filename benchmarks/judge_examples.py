@@ -13,10 +13,10 @@ from PIL import Image, ImageEnhance
 from benchmarks import drawn
 from benchmarks.edits import EDITS, as_downloaded, opened
 from benchmarks.junk import encode
-from benchmarks.ledgers import pool_of
+from benchmarks.ledgers import reader_of
 from benchmarks.lookalikes import Captioned, lookalikes, read
-from worker.copies.pixels import PixelMatcher
-from worker.copies.tools import Tools
+from pairsieve_worker.dedup.pixels import PixelMatcher
+from pairsieve_worker.dedup.tools import Tools
 
 SAME_FRAME = ["shrunk", "webp", "tiny", "stretched", "mirrored"]
 WIDER_FRAME = ["framed", "letterboxed", "padded", "tilted"]
@@ -60,7 +60,7 @@ def pages(pictures: Sequence[Captioned], rng: Random) -> Iterator[Example]:
 def neighbours(rows: Sequence[dict[str, Any]], tools: Tools) -> np.ndarray:
     """The pairs of real pictures that the search would compare, but for those with the same bytes."""
     ids = np.arange(len(rows))
-    pairs = PixelMatcher(pool_of(rows), False, tools).propose(ids, ids)
+    pairs = PixelMatcher(reader_of(rows), False, tools).propose(ids, ids)
     return pairs[[rows[first]["sha256"] != rows[second]["sha256"] for first, second in pairs]]
 
 

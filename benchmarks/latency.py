@@ -23,8 +23,8 @@ def bare_call(options, pairs):
     """Both towers, one after the other, on an image that is decoded and resized already."""
     import torch
 
-    from worker.models.clip import Clip
-    from worker.models.device import Device
+    from pairsieve_worker.models.clip import Clip
+    from pairsieve_worker.models.device import Device
 
     clip = Clip(str(model_folder(options)), None, Device())
     view = torch.randint(256, (1, 3, clip.side, clip.side), dtype=torch.uint8)

@@ -7,11 +7,11 @@ import pyarrow as pa
 
 from benchmarks.edits import opened
 from benchmarks.junk import encode
-from pairsieve.pool import Pool
 from pairsieve.recipe.dedup import DedupOptions
-from worker.copies.choose import choose
-from worker.copies.fingerprint import fingerprint, image_hash
-from worker.copies.pixels import PixelMatcher
+from pairsieve.storage.row_reader import RowReader
+from pairsieve_worker.dedup.choose import choose
+from pairsieve_worker.dedup.pixels import PixelMatcher
+from pairsieve_worker.images.fingerprint import fingerprint, image_hash
 
 
 def row(file, **columns):
@@ -23,17 +23,19 @@ def row(file, **columns):
     return measured | {"sha256": hashlib.sha256(data).hexdigest(), "file": data} | columns
 
 
-def pool_of(rows, with_files=True):
-    return Pool([pa.Table.from_pylist(rows)], (lambda ids: [rows[n]["file"] for n in ids]) if with_files else None)
+def reader_of(rows, with_files=True):
+    return RowReader([pa.Table.from_pylist(rows)], (lambda ids: [rows[n]["file"] for n in ids]) if with_files else None)
 
 
 def originals(rows, tools, rescued=(), captions=None, **options):
     ids = np.arange(len(rows))
     captions = None if captions is None else np.array(captions)
-    return choose(pool_of(rows), ids, np.isin(ids, rescued), captions, DedupOptions(**options), tools).original.tolist()
+    return choose(
+        reader_of(rows), ids, np.isin(ids, rescued), captions, DedupOptions(**options), tools
+    ).original.tolist()
 
 
 def leads(pairs, tools, with_files=True):
     """What the pixels say of each pair of rows. Without files, it is as if one were in a collection."""
     rows = [one for pair in pairs for one in pair]
-    return PixelMatcher(pool_of(rows, with_files), False, tools).compare(np.arange(len(rows)).reshape(-1, 2))
+    return PixelMatcher(reader_of(rows, with_files), False, tools).compare(np.arange(len(rows)).reshape(-1, 2))

@@ -10,7 +10,7 @@ from PIL import Image
 from benchmarks.drawn import WORDS
 from benchmarks.junk import encode
 from benchmarks.variants import FAMILIES, Pair
-from worker.decoding import WORKING_SIDE, decode
+from pairsieve_worker.images.decode import WORKING_SIDE, decode
 
 Captioned = tuple[Path, str]
 _DESIGNS, _DESIGN_SIDE = 40, 320

@@ -12,25 +12,25 @@ import torch
 from benchmarks.awkward import AWKWARD
 from benchmarks.junk import DAMAGE, encode
 from benchmarks.scrape import read_photos
-from pairsieve.heads import find_head
-from pairsieve.kinds import find_kind_head
-from pairsieve.limits import Limits
+from pairsieve.guards.limits import Limits
 from pairsieve.recipe.aesthetic import AestheticOptions
+from pairsieve.recipe.heads.aesthetic import find_head
+from pairsieve.recipe.heads.kinds import find_kind_head
 from pairsieve.recipe.image import ClipOptions
-from worker.decoding import decode
-from worker.models.clip import Clip
-from worker.models.device import Device
-from worker.pictures import Pictures
-from worker.quality.checks import failed_checks
-from worker.quality.pixels import pixel_statistics
+from pairsieve_worker.images.decode import decode
+from pairsieve_worker.images.tensors import ImageTensors
+from pairsieve_worker.models.clip import Clip
+from pairsieve_worker.models.device import Device
+from pairsieve_worker.quality.checks import failed_checks
+from pairsieve_worker.quality.pixels import pixel_statistics
 
 
-def pictures_of(files: Iterable[bytes]) -> Pictures:
+def pictures_of(files: Iterable[bytes]) -> ImageTensors:
     decoded = (np.array(decode(data, Limits().image_pixels)) for data in files)
-    return Pictures([torch.from_numpy(pixels).permute(2, 0, 1) for pixels in decoded])
+    return ImageTensors([torch.from_numpy(pixels).permute(2, 0, 1) for pixels in decoded])
 
 
-def reasons(pictures: Pictures, is_photo: bool = True) -> list[str | None]:
+def reasons(pictures: ImageTensors, is_photo: bool = True) -> list[str | None]:
     """The first default check that each image fails."""
     checks = list(failed_checks(pixel_statistics(pictures).__getitem__, AestheticOptions(), is_photo))
     return [next((reason for reason, failed, _ in checks if failed[row]), None) for row in range(len(pictures))]

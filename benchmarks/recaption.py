@@ -24,10 +24,10 @@ from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor,
 
 from pairsieve.recipe.image import ClipOptions
 from pairsieve.recipe.recaption import RecaptionOptions
-from worker.models.captioner import Captioner
-from worker.models.device import Device
-from worker.models.hub import find_model
-from worker.pictures import Pictures
+from pairsieve_worker.images.tensors import ImageTensors
+from pairsieve_worker.models.captioner import Captioner
+from pairsieve_worker.models.device import Device
+from pairsieve_worker.models.hub import find_model
 
 OPTIONS = RecaptionOptions()
 T = TypeVar("T")
@@ -53,7 +53,7 @@ class Baseline:
         """The captions, and how many tokens each took."""
         captions, lengths = [], []
         for start in range(0, len(images), batch):
-            tiles = Pictures(images[start : start + batch]).resized(self.side)
+            tiles = ImageTensors(images[start : start + batch]).resized(self.side)
             prompts = self.prompt.repeat(len(tiles), 1)
             tokens = self.model.generate(
                 input_ids=prompts,
@@ -96,10 +96,10 @@ def peoples_captions(photos: Path, files: list[Path]) -> list[list[str]] | None:
 
 
 def print_scores(captions: dict[str, list[list[str]]], images: list[Tensor], device: Device) -> None:
-    from worker.models.clip import Clip  # only a run with real weights needs open_clip
+    from pairsieve_worker.models.clip import Clip
 
     clip = Clip(ClipOptions().model, ClipOptions().pretrained, device)
-    embedded = clip.embed_images(Pictures(images).resized(clip.side, clip.crop))
+    embedded = clip.embed_images(ImageTensors(images).resized(clip.side, clip.crop))
     for name, texts in captions.items():
         scores = [float((clip.embed_captions(own) @ image).mean()) for own, image in zip(texts, embedded, strict=True)]
         print(f"mean CLIP score, {name}: {mean(scores):.3f}")
@@ -115,7 +115,7 @@ def compare(folder: Path, images: list[Tensor], device: Device) -> dict[str, lis
             (theirs, lengths), rates[batch] = timed(f"generate, batch {batch}", work, images, warm_up)
 
     def both_halves_of_caption(some: list[Tensor]) -> tuple[list[str], list[int]]:
-        answers = captioner.answers(Pictures(some), OPTIONS)
+        answers = captioner.answers(ImageTensors(some), OPTIONS)
         return captioner.read(answers, OPTIONS), [len(answer) for answer in answers]
 
     warm_up = captioner.batch_size if device.is_gpu else 1

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from PIL import Image
 
-from tests.pages import made
-from worker.copies.fingerprint import fingerprint
-from worker.report.page import gather, render
+from pairsieve_worker.images.fingerprint import fingerprint
+from pairsieve_worker.report.page import gather, render
+from tests.api.pages import made
 
 PHOTOS = Path(__file__).resolve().parents[1] / "examples/photos/images"
 

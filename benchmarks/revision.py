@@ -12,8 +12,8 @@ import pyarrow as pa
 
 from benchmarks.text import timed
 from benchmarks.workload import open_recipe, pairs_folder, parser
-from pairsieve.ledger import Ledger, Plan
-from pairsieve.storage import Folder
+from pairsieve.jobs.ledger import Ledger, Plan
+from pairsieve.storage.folder import Folder
 from tests.harness import flags, report_in, run
 
 CHUNK = 2048

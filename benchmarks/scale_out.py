@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from pairsieve.jobs.board import connect
+from pairsieve.jobs.redis.board import connect
 
 OFF = {"enabled": False}
 # With these off, one measurement is left: reading the captions.
@@ -25,8 +25,8 @@ CHUNK = 2048  # what a large job's chunks grow to
 
 def work(pairs_per_second: float, log: Path) -> None:
     """A worker whose device takes one chunk at a time, and notes when it was in use."""
-    from worker.cores import Cores
-    from worker.stages import read
+    from pairsieve_worker.processes.pool import ProcessPool
+    from pairsieve_worker.stages import read
 
     device = threading.Lock()
 
@@ -40,9 +40,9 @@ def work(pairs_per_second: float, log: Path) -> None:
         return {"caption": captions, "words": [9] * len(captions), "flaw": [None] * len(captions)}
 
     read.read_captions = read_captions
-    call = Cores.call
-    Cores.call = lambda cores, step, *given: step(*given) if step is read_captions else call(cores, step, *given)
-    runpy.run_module("worker", run_name="__main__")
+    call = ProcessPool.call
+    ProcessPool.call = lambda cores, step, *given: step(*given) if step is read_captions else call(cores, step, *given)
+    runpy.run_module("pairsieve_worker", run_name="__main__")
 
 
 def write_source(file: Path, rows: int) -> None:

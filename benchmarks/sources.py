@@ -22,9 +22,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pairsieve.access import Access
-from pairsieve.limits import Limits
-from pairsieve.rows import Columns
+from pairsieve.guards.access import Access
+from pairsieve.guards.limits import Limits
+from pairsieve.schema.rows import Columns
 from pairsieve.sources import open_source
 
 IMAGE_BYTES = 30_000

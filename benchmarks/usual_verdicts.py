@@ -13,7 +13,7 @@ from PIL import Image
 from benchmarks.grading import read_lines
 from pairsieve.recipe import resolve
 from pairsieve.recipe.image import ClipOptions
-from worker.models.clip import find_clip
+from pairsieve_worker.models.clip import find_clip
 
 MAX_HASH_BITS, COPY_COSINE = 10, 0.95
 MIN_CLIP_SCORE = resolve({}).clip.min_score

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.mosaics import write_mosaics
-from pairsieve.heads import Head
 from pairsieve.recipe import Recipe
+from pairsieve.recipe.heads.aesthetic import Head
 from tests.harness import Server, wait_for
 
 CLIP = Recipe().clip
@@ -34,7 +34,7 @@ def model_folder(options):
     import open_clip
     from safetensors.torch import save_model
 
-    from worker.models.clip import find_clip
+    from pairsieve_worker.models.clip import find_clip
 
     if not options.random_weights:
         return find_clip(CLIP.model, CLIP.pretrained).folder

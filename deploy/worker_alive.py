@@ -4,7 +4,7 @@
 import socket
 import sys
 
-from pairsieve.jobs.board import Board
+from pairsieve.jobs.redis.board import Board
 from pairsieve.settings import Settings
 
 url = Settings.load().redis_url

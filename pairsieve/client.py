@@ -14,17 +14,17 @@ from urllib.parse import quote
 import httpx
 import orjson
 
-from pairsieve import tars
-from pairsieve.access import WEB
-from pairsieve.collections import CollectionInfo
 from pairsieve.errors import Conflict, InvalidInput, PairsieveError, Unavailable, error_for
-from pairsieve.jobs.status import Deleted, Job
-from pairsieve.logs import redact
-from pairsieve.packing import SUFFIX, pack
-from pairsieve.report import Report
-from pairsieve.requests import JobPage, Score, VerdictPage
-from pairsieve.rows import Columns
-from pairsieve.verdict import Verdict
+from pairsieve.guards.access import WEB
+from pairsieve.guards.logs import redact
+from pairsieve.jobs.collections import CollectionInfo
+from pairsieve.schema.job import Deleted, Job
+from pairsieve.schema.report import Report
+from pairsieve.schema.requests import JobPage, Score, VerdictPage
+from pairsieve.schema.rows import Columns
+from pairsieve.schema.verdict import Verdict
+from pairsieve.sources.packing import SUFFIX, pack
+from pairsieve.storage import tars
 
 Options = Mapping[str, Any]
 _PATIENCE_SECONDS = 120
@@ -93,7 +93,7 @@ class Client:
 
     def wait(self, job: Job | str, progress: bool | Callable[[Job], None] = False, timeout: float | None = None) -> Job:
         """Until the job has succeeded, else raise `JobFailed`. `progress` draws a bar, or is called at each look."""
-        from pairsieve.watching import watch
+        from pairsieve.jobs.watching import watch
 
         return watch(lambda: self._patiently(job), progress, timeout)
 

@@ -9,8 +9,8 @@ from pydantic import BaseModel, BeforeValidator, Field, SecretStr, ValidationErr
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from pairsieve.errors import InvalidInput
-from pairsieve.limits import Limits
-from pairsieve.storage import Folder
+from pairsieve.guards.limits import Limits
+from pairsieve.storage.folder import Folder
 
 
 def _split(value: Any) -> Any:

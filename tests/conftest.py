@@ -20,14 +20,14 @@ def shared_data():
 
 @pytest.fixture(scope="session")
 def device():
-    from worker.models.device import Device
+    from pairsieve_worker.models.device import Device
 
     return Device()
 
 
 @pytest.fixture(scope="session")
 def clip(device):
-    from worker.models.clip import Clip
+    from pairsieve_worker.models.clip import Clip
 
     return Clip("ViT-B-16-SigLIP2", "webli", device)
 
@@ -48,3 +48,11 @@ def example_job(service):
     from tests.harness import EXAMPLES
 
     return service.curate(EXAMPLES / "manifest.jsonl", {})
+
+
+@pytest.fixture(scope="session")
+def photos():
+    from benchmarks.edits import opened
+
+    names = ("astronaut", "coffee", "cat", "rocket", "cameraman", "coins")
+    return [opened((ROOT / f"examples/photos/images/{name}.jpg").read_bytes()) for name in names]

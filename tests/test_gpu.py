@@ -72,8 +72,8 @@ def test_the_gpu_gives_the_verdicts_of_the_plain_cpu_path(model, tmp_path):
 
 
 def test_compiled_towers_agree_with_plain_ones_in_any_batch(model):
-    from worker.models.clip import Clip
-    from worker.models.device import Device
+    from pairsieve_worker.models.clip import Clip
+    from pairsieve_worker.models.device import Device
 
     clip, captions = Clip(model, None, Device("cuda")), [f"caption number {n}" for n in range(70)]
     views = torch.randint(256, (70, 3, 224, 224), dtype=torch.uint8, device="cuda")

@@ -12,7 +12,7 @@ import pytest
 
 from pairsieve.recipe import Recipe
 from pairsieve.recipe.presets import PRESETS
-from pairsieve.verdict import Verdict
+from pairsieve.schema.verdict import Verdict
 from tests.harness import EXAMPLES, PAIRSIEVE, ROOT, environment, report_in, verdicts_in
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

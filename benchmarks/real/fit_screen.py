@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.real.sets import curate, embeddings, only, read_set
-from pairsieve.screens import NEUTRAL, SHIPPED, UNSAFE, Screen
-from worker.models.clip import Clip
-from worker.models.device import Device
+from pairsieve.recipe.heads.screens import NEUTRAL, SHIPPED, UNSAFE, Screen
+from pairsieve_worker.models.clip import Clip
+from pairsieve_worker.models.device import Device
 
 # Of 0, 0.5 and 1, this found the most harmless concepts at equal false alarms.
 _SHARE_OF_MEAN = 0.5

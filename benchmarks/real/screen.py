@@ -13,12 +13,12 @@ import numpy as np
 
 from benchmarks.real.sets import HALVES, Row, curate, embeddings, only, read_set
 from benchmarks.real.sheets import write_sheets
-from pairsieve.ledger import Ledger
+from pairsieve.jobs.ledger import Ledger
 from pairsieve.recipe import Recipe
-from pairsieve.storage import Folder
-from worker.models.clip import Clip
-from worker.models.device import Device
-from worker.stages.concepts import screen_images
+from pairsieve.storage.folder import Folder
+from pairsieve_worker.models.clip import Clip
+from pairsieve_worker.models.device import Device
+from pairsieve_worker.stages.concepts import screen_images
 
 _ON_THE_SHEET = 24
 _THINGS = ["dog", "cat", "horse", "bird", "giraffe", "train", "bus", "car", "motorcycle", "pizza", "toilet", "map"]

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import pyarrow.parquet as pq
 
-from pairsieve.access import Access
-from pairsieve.ledger import Ledger
-from pairsieve.limits import Limits
-from pairsieve.pool import Pool
+from pairsieve.guards.access import Access
+from pairsieve.guards.limits import Limits
+from pairsieve.jobs.ledger import Ledger
 from pairsieve.recipe import STAGE_NAMES
-from pairsieve.rows import Columns
+from pairsieve.schema.rows import Columns
 from pairsieve.sources import open_source
-from pairsieve.storage import Folder
+from pairsieve.storage.folder import Folder
+from pairsieve.storage.row_reader import RowReader
 
 Row = dict[str, Any]
 HALVES = ("first", "second", "both")
@@ -60,7 +60,9 @@ def run(command: str, source: Path, rows: Sequence[Row], out: Path, settings: Se
 def embeddings(out: Path, verdicts: Sequence[Row]) -> np.ndarray:
     """From a run's ledger; zeros for a row that was dropped before it got one."""
     rows = np.array([verdict["row"] for verdict in verdicts])
-    return Pool(Ledger(Folder(str(out.resolve()))).parts()).matrix(rows, "embedding", np.float16).astype(np.float32)
+    return (
+        RowReader(Ledger(Folder(str(out.resolve()))).parts()).matrix(rows, "embedding", np.float16).astype(np.float32)
+    )
 
 
 def only(*stages: str) -> list[str]:

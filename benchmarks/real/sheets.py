@@ -7,8 +7,8 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from pairsieve.errors import BadRow
-from pairsieve.limits import Limits
-from worker.decoding import decode
+from pairsieve.guards.limits import Limits
+from pairsieve_worker.images.decode import decode
 
 # An even number of columns keeps a copy beside its original.
 _SIDE, _COLUMNS, _ROWS, _LINES, _LINE_HEIGHT = 240, 6, 4, 5, 15

@@ -1,1 +1,1 @@
-"""Jobs: what was asked (`spec`), how far it is (`status`), and the tasks that get it there (`board`)."""
+"""Jobs: what was asked (`spec`), what is stored of one (`ledger`), and the tasks that get it done (`redis`)."""

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from pairsieve.errors import Conflict, InvalidInput
-from pairsieve.jobs.reading import UPLOAD
+from pairsieve.jobs.ledger import Ledger
+from pairsieve.jobs.source import UPLOAD
 from pairsieve.jobs.spec import JobSpec
-from pairsieve.ledger import Ledger
-from pairsieve.storage import Folder
+from pairsieve.storage.folder import Folder
 
 _FOLDERS = ["rows", "blobs", UPLOAD, "measured", "captions", "matches"]
 _COPIES_AT_ONCE = 16

@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from pairsieve.access import Access
-from pairsieve.limits import Limits
+from pairsieve.guards.access import Access
+from pairsieve.guards.limits import Limits
 from pairsieve.recipe import Recipe
-from pairsieve.rows import Columns
+from pairsieve.schema.rows import Columns
 
 
 class Parent(BaseModel):

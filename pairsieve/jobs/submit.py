@@ -5,20 +5,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from pairsieve.access import Access
-from pairsieve.addresses import AddressRule
-from pairsieve.collections import Collection
 from pairsieve.errors import Conflict, Forbidden, InvalidInput
-from pairsieve.jobs.reading import open_job_source
+from pairsieve.guards.access import Access
+from pairsieve.guards.addresses import AddressRule
+from pairsieve.guards.logs import redact
+from pairsieve.jobs.collections import Collection
+from pairsieve.jobs.ledger import Ledger
+from pairsieve.jobs.source import open_job_source
 from pairsieve.jobs.spec import JobSpec, Parent
-from pairsieve.ledger import Ledger
-from pairsieve.logs import redact
 from pairsieve.recipe import Changes, Recipe, merge, resolve
 from pairsieve.recipe.models import CLIP_MODELS, REVISIONS
 from pairsieve.recipe.options import nearest
 from pairsieve.recipe.presets import PRESETS
 from pairsieve.recipe.text import MetadataOptions
-from pairsieve.requests import JobOptions, RevisionRequest
+from pairsieve.schema.requests import JobOptions, RevisionRequest
 from pairsieve.settings import Settings
 
 _MODEL_OPTIONS = [("clip", "model"), ("safety", "model"), ("recaption", "model"), ("recaption", "agreement_model")]

@@ -5,7 +5,7 @@ import re
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairsieve.storage import Folder
+from pairsieve.storage.folder import Folder
 
 
 def as_uploaded(text: str, data: Folder) -> str:

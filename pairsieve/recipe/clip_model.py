@@ -3,10 +3,10 @@
 from collections.abc import Collection
 
 from pairsieve.errors import InvalidInput
-from pairsieve.heads import head_owner
+from pairsieve.recipe.heads.aesthetic import head_owner
 from pairsieve.recipe.layers import Changes
 from pairsieve.recipe.recipe import Recipe
-from pairsieve.weights import SIGLIP, SIGLIP2, reads_only_english, weights_name
+from pairsieve.recipe.weights import SIGLIP, SIGLIP2, reads_only_english, weights_name
 
 
 def inherited_model(recipe: Recipe, stored_with: Collection[str | None]) -> Changes:

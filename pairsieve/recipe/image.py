@@ -6,7 +6,7 @@ from pydantic import Field
 
 from pairsieve.recipe.models import CLIP_MODELS, KnownClip
 from pairsieve.recipe.options import KeepTop, StageOptions
-from pairsieve.weights import open_clip_name
+from pairsieve.recipe.weights import open_clip_name
 
 
 class LoadOptions(StageOptions):

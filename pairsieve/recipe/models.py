@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pairsieve.weights import SIGLIP, SIGLIP2
+from pairsieve.recipe.weights import SIGLIP, SIGLIP2
 
 
 @dataclass(frozen=True)

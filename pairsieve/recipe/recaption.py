@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from pairsieve.kinds import Kind
+from pairsieve.recipe.heads.kinds import Kind
 from pairsieve.recipe.options import StageOptions
 
 

@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from pairsieve.errors import InvalidInput, from_validation
-from pairsieve.heads import find_head
 from pairsieve.recipe.clip_model import check_clip, inherited_model, threshold
+from pairsieve.recipe.heads.aesthetic import find_head
 from pairsieve.recipe.layers import Changes, merge
 from pairsieve.recipe.options import nearest
 from pairsieve.recipe.presets import PRESETS

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
+from pairsieve.recipe.heads.screens import UNSAFE
 from pairsieve.recipe.options import KeepTop, StageOptions
-from pairsieve.screens import UNSAFE
 
 Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=300)]
 

@@ -1,9 +1,9 @@
 """Settles whether the safety stage is on."""
 
 from pairsieve.errors import InvalidInput
+from pairsieve.recipe.heads.screens import find_screen
 from pairsieve.recipe.layers import Changes
 from pairsieve.recipe.recipe import Recipe
-from pairsieve.screens import find_screen
 
 
 def is_asked_for(given: Changes, recipe: Recipe) -> bool:

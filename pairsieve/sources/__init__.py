@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from pairsieve.access import Access
 from pairsieve.errors import BadRow, Forbidden, InvalidInput
-from pairsieve.limits import Limits
-from pairsieve.rows import Columns
+from pairsieve.guards.access import Access
+from pairsieve.guards.limits import Limits
+from pairsieve.schema.rows import Columns
 from pairsieve.sources.files import File, NoRows, reporting_damage
 from pairsieve.sources.listing import find_files
 from pairsieve.sources.parts import Part, choose_parts
-from pairsieve.sources.tables import Head
+from pairsieve.sources.tables import Preview
 
 __all__ = ["Source", "open_source"]
 
@@ -58,7 +58,7 @@ def open_source(source: str, columns: Columns, access: Access, limits: Limits) -
     return Source(head.has_images, head.has_captions, head.extra_columns, estimate, files, parts)
 
 
-def _first_head(parts: list[Part]) -> tuple[Part, Head]:
+def _first_head(parts: list[Part]) -> tuple[Part, Preview]:
     for part in parts:
         with _reading(part.name), suppress(*([] if part is parts[-1] else [NoRows])):
             return part, part.reader().head()

@@ -6,9 +6,9 @@ import orjson
 import pyarrow as pa
 
 from pairsieve.errors import InvalidInput
-from pairsieve.limits import Limits
+from pairsieve.guards.limits import Limits
 from pairsieve.sources.files import File, check_unpacked, damaged, read_head, unpacked
-from pairsieve.sources.tables import MAX_BYTES, MAX_ROWS, Batch
+from pairsieve.sources.tables import MAX_BYTES, MAX_ROWS, ManifestRows
 
 ARROW = b"\xff\xff\xff\xff"
 
@@ -36,7 +36,7 @@ def _listed(state: File, limits: Limits) -> list[str]:
         raise damaged(state.name, error) from error
 
 
-def read_arrow(file: File, limits: Limits) -> Iterator[Batch]:
+def read_arrow(file: File, limits: Limits) -> Iterator[ManifestRows]:
     from pairsieve.sources.parquet import plain
 
     size = 0
@@ -46,7 +46,7 @@ def read_arrow(file: File, limits: Limits) -> Iterator[Batch]:
                 rows.validate(full=True)  # Arrow trusts the offsets in a stream
                 check_unpacked(file.name, size := size + rows.nbytes, limits.unpacked_bytes)
                 columns = dict(zip(rows.schema.names, map(plain, rows.columns), strict=True))
-                yield from Batch(len(rows), columns).split(
+                yield from ManifestRows(len(rows), columns).split(
                     min(MAX_ROWS, MAX_BYTES * len(rows) // (rows.nbytes + 1) + 1)
                 )
         except (pa.ArrowException, OSError) as error:

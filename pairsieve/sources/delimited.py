@@ -10,18 +10,18 @@ from functools import partial
 from typing import IO
 
 from pairsieve.errors import BadRow
-from pairsieve.limits import Limits
-from pairsieve.rows import Columns
+from pairsieve.guards.limits import Limits
+from pairsieve.schema.rows import Columns
 from pairsieve.sources.cells import marked_columns, typed
 from pairsieve.sources.files import File, decoded, unpacked
-from pairsieve.sources.header import Header, find_header
+from pairsieve.sources.header import TableHeader, find_header
 from pairsieve.sources.jsonfile import row_limit, row_too_long
-from pairsieve.sources.tables import Batch, in_batches
+from pairsieve.sources.tables import ManifestRows, in_batches
 
 _MAX_ROWS_IN_QUOTES = 1_000
 
 
-def read_delimited(file: File, sample: bytes, columns: Columns, limits: Limits) -> Iterator[Batch]:
+def read_delimited(file: File, sample: bytes, columns: Columns, limits: Limits) -> Iterator[ManifestRows]:
     header, limit = find_header(file.name, sample, columns), row_limit(limits)
     csv.field_size_limit(max(limit, csv.field_size_limit()))
     blank = [""] * len(header.names)
@@ -36,7 +36,7 @@ def read_delimited(file: File, sample: bytes, columns: Columns, limits: Limits) 
                 if any(values) or not name.startswith("column_")
             }
             as_written = marked_columns(found) if decimal_comma else {}
-            yield Batch(len(rows), found, problems, partial(typed, decimal_comma=decimal_comma), as_written)
+            yield ManifestRows(len(rows), found, problems, partial(typed, decimal_comma=decimal_comma), as_written)
 
 
 class _Lines:
@@ -74,7 +74,7 @@ class _Lines:
         return self.taken[0].removesuffix("\n")
 
 
-def _rows(lines: _Lines, header: Header, name: str) -> Iterator[tuple[list[str] | BadRow, int]]:
+def _rows(lines: _Lines, header: TableHeader, name: str) -> Iterator[tuple[list[str] | BadRow, int]]:
     separator, width = header.separator, len(header.names)
     parser = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=header.spaced)
     for _ in range(header.lines):
@@ -108,7 +108,7 @@ def _trim(cells: list[str], width: int) -> list[str]:
     return cells
 
 
-def _has_bare_quotes(lines: list[str], header: Header) -> bool:
+def _has_bare_quotes(lines: list[str], header: TableHeader) -> bool:
     """Most TSV is written with no quoting. Quotes count as such only round a tab, a line break or a doubled quote."""
     tabs = len(header.names) - 1
     if header.separator != "\t" or header.quoted or not tabs or '"http' in lines[0]:

@@ -11,11 +11,10 @@ from io import FileIO
 from typing import Any
 
 from pairsieve.errors import BadRow
+from pairsieve.schema.rows import Ref
 from pairsieve.sources.files import NoAccess
-from pairsieve.sources.ranges import RUN_BYTES, Ref, Run, is_stored, runs
+from pairsieve.sources.ranges import RUN_BYTES, Span, is_stored, runs
 from pairsieve.sources.stores import HUB, file_system
-
-__all__ = ["Ref", "read_images", "too_large"]
 
 _READS_AT_ONCE = 16
 _BYTES_AHEAD = 4 * RUN_BYTES
@@ -78,7 +77,7 @@ class _Disk:
             self._file = None
 
 
-def _read_stored(store: Any, run: Run, max_bytes: int) -> list[bytes | BadRow]:
+def _read_stored(store: Any, run: Span, max_bytes: int) -> list[bytes | BadRow]:
     uri, is_whole, first_length = run.uri, run.refs[0][2] is None, run.refs[0][2] or 0
     try:
         if is_whole:

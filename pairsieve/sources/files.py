@@ -14,8 +14,8 @@ from dataclasses import dataclass
 from typing import IO, Any
 
 from pairsieve.errors import InvalidInput, TooLarge, Unavailable
-from pairsieve.limits import Limits
-from pairsieve.logs import redact
+from pairsieve.guards.limits import Limits
+from pairsieve.guards.logs import redact
 
 GZIP = b"\x1f\x8b"
 _CLUTTER = re.compile(r"(^|/)(\.(?!\.?/)|__MACOSX/|@eaDir/|lost\+found/)")

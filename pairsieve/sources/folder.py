@@ -9,10 +9,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from pairsieve.access import WEB, Access
 from pairsieve.errors import BadRow, InvalidInput
-from pairsieve.limits import Limits
-from pairsieve.rows import Columns
+from pairsieve.guards.access import WEB, Access
+from pairsieve.guards.limits import Limits
+from pairsieve.schema.rows import Columns
 from pairsieve.sources.arrow import saved_tables
 from pairsieve.sources.files import File, NoRows, extension, reporting_damage
 from pairsieve.sources.layout import ImageNames, join_parallel, stray_texts, unused_captions
@@ -20,7 +20,7 @@ from pairsieve.sources.manifest import EXTENSIONS, Manifest
 from pairsieve.sources.names import AmbiguousColumns
 from pairsieve.sources.references import reference
 from pairsieve.sources.samples import Pair, Sample, Samples, to_tables
-from pairsieve.sources.tables import FIRST_ROWS, MAX_BYTES, Head, Row
+from pairsieve.sources.tables import FIRST_ROWS, MAX_BYTES, Preview, Row
 
 _HEAD_SAMPLES = 16
 _MAX_TEXT_TABLES = 16  # more stray .txt or .json files than this describe one image each
@@ -29,7 +29,7 @@ _METADATA = re.compile(r"(^|/)metadata\.[^/]+$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Folder:
+class LooseFiles:
     name: str
     files: list[File]
     root: str  # how every file's name starts; empty inside an archive
@@ -37,7 +37,7 @@ class Folder:
     access: Access
     limits: Limits
 
-    def head(self) -> Head:
+    def head(self) -> Preview:
         count = sum(len(self._samples.images(sample)) for sample in self._grouped)
         described = [sample for sample in self._grouped if self._samples.is_described(sample)]
         if count:

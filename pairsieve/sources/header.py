@@ -6,9 +6,9 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pairsieve.access import SCHEME
 from pairsieve.errors import InvalidInput
-from pairsieve.rows import Columns
+from pairsieve.guards.access import SCHEME
+from pairsieve.schema.rows import Columns
 from pairsieve.sources.files import NoRows, extension
 from pairsieve.sources.names import IMAGE_EXTENSIONS, candidates, refusal
 
@@ -19,7 +19,7 @@ _PATH = re.compile(rf"[^\t,;|]+{_EXTENSION.pattern}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Header:
+class TableHeader:
     separator: str
     names: list[str]
     lines: int  # how many come before the first row
@@ -45,7 +45,7 @@ class _Reading(NamedTuple):
         return max(index for index, cell in enumerate(self.cells, 1) if cell)
 
 
-def find_header(file: str, sample: bytes, columns: Columns) -> Header:
+def find_header(file: str, sample: bytes, columns: Columns) -> TableHeader:
     lines = [line.decode("utf-8-sig", "replace")[:100_000] for line in sample.splitlines()[:_LINES_SEARCHED]]
     if lines and "\0" in lines[0]:
         raise InvalidInput(f"{file} is not UTF-8 text, Parquet, a tar or a zip. Save a table as UTF-8.", "source")
@@ -75,22 +75,24 @@ def find_header(file: str, sample: bytes, columns: Columns) -> Header:
     return _unnamed(file, first, columns)
 
 
-def _named(file: str, header: _Reading) -> Header:
+def _named(file: str, header: _Reading) -> TableHeader:
     names = [name or f"column_{place}" for place, name in enumerate(header.cells[: header.width], 1)]
     name, count = Counter(names).most_common(1)[0]
     if count > 1:
         raise InvalidInput(f"{file} has two columns named {name[:60]!r}. Rename one.", "source")
-    return Header(header.separator, names, header.number + 1, '"' in header.line, f"{header.separator} " in header.line)
+    return TableHeader(
+        header.separator, names, header.number + 1, '"' in header.line, f"{header.separator} " in header.line
+    )
 
 
-def _unnamed(file: str, row: _Reading, columns: Columns) -> Header:
+def _unnamed(file: str, row: _Reading, columns: Columns) -> TableHeader:
     """A list of URLs, or URLs and captions in either order, as in Conceptual Captions."""
     width, image = min(len(row.cells), max(row.width, 2)), row.image or 0
     names = ["caption" if width == 2 else f"column_{place}" for place in range(1, width + 1)]
     names[image] = "url"
     if width > 2 and columns.caption is None:
         raise refusal(f"{file} has no header, so any of its columns could be the caption.", names, "caption")
-    return Header(row.separator, names, row.number, f'"{row.cells[image]}"' in row.line, spaced=False)
+    return TableHeader(row.separator, names, row.number, f'"{row.cells[image]}"' in row.line, spaced=False)
 
 
 def _cells(line: str, separator: str) -> list[str]:

@@ -6,10 +6,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from pairsieve.access import WEB
-from pairsieve.rows import EXTRA, Columns
+from pairsieve.guards.access import WEB
+from pairsieve.schema.rows import EXTRA, Columns
 from pairsieve.sources.manifest import Manifest
-from pairsieve.sources.tables import SCHEMA, Head
+from pairsieve.sources.tables import SCHEMA, Preview
 
 _SIGNATURE = {"url", "status", "error_message"}
 
@@ -24,7 +24,7 @@ class DownloadLog:
     def is_genuine(self) -> bool:
         return set(self.manifest.outline[0]) >= _SIGNATURE
 
-    def head(self) -> Head:
+    def head(self) -> Preview:
         return self.manifest.head()
 
     def tables(self) -> Iterator[pa.Table]:

@@ -12,11 +12,11 @@ from typing import IO, Any
 import orjson
 
 from pairsieve.errors import BadRow, InvalidInput
-from pairsieve.limits import Limits
+from pairsieve.guards.limits import Limits
 from pairsieve.sources.documents import coco_rows, column_rows
 from pairsieve.sources.extras import to_columns
 from pairsieve.sources.files import File, decoded, extension, read_head, unpacked
-from pairsieve.sources.tables import Batch, in_batches
+from pairsieve.sources.tables import ManifestRows, in_batches
 
 Record = dict[str, Any] | BadRow
 
@@ -71,7 +71,7 @@ def _whole_number(digits: str) -> int | str:
     return int(digits) if -(2**63) <= int(digits) < 2**64 else digits
 
 
-def read_json(file: File, limits: Limits, can_find_images: bool) -> Iterator[Batch]:
+def read_json(file: File, limits: Limits, can_find_images: bool) -> Iterator[ManifestRows]:
     spans_lines = _SPANS_LINES.match(read_head(file, limits, 4096).removeprefix(codecs.BOM_UTF8))
     limit = max(row_limit(limits), limits.json_bytes if extension(file.name) == "json" else 0)  # it may be one object
     known: dict[str, None] = {}
@@ -83,7 +83,7 @@ def read_json(file: File, limits: Limits, can_find_images: bool) -> Iterator[Bat
         for records in in_batches(chain(first, found)):
             problems = {index: record for index, record in enumerate(records) if isinstance(record, BadRow)}
             objects = [{} if isinstance(record, BadRow) else record for record in records]
-            yield Batch(len(records), to_columns(objects, known), problems)
+            yield ManifestRows(len(records), to_columns(objects, known), problems)
 
 
 def _rows_within(document: Record, name: str, can_find_images: bool) -> list[dict[str, Any]] | None:

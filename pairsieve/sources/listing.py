@@ -13,8 +13,8 @@ from typing import IO
 
 from braceexpand import braceexpand
 
-from pairsieve.access import WEB, Access
 from pairsieve.errors import BadRow, Forbidden, InvalidInput, PairsieveError
+from pairsieve.guards.access import WEB, Access
 from pairsieve.sources.files import File, away, is_clutter
 from pairsieve.sources.stores import Stores
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from pairsieve.access import Access
 from pairsieve.errors import InvalidInput
-from pairsieve.limits import Limits
-from pairsieve.rows import AS_WRITTEN, Columns
+from pairsieve.guards.access import Access
+from pairsieve.guards.limits import Limits
+from pairsieve.schema.rows import AS_WRITTEN, Columns
 from pairsieve.sources.arrow import ARROW, read_arrow
 from pairsieve.sources.delimited import read_delimited
 from pairsieve.sources.extras import as_text
@@ -19,7 +19,7 @@ from pairsieve.sources.files import File, NoRows, extension, read_head
 from pairsieve.sources.jsonfile import read_json
 from pairsieve.sources.names import USUAL, candidates, find_columns, fold
 from pairsieve.sources.references import reference
-from pairsieve.sources.tables import Batch, Head, Row, to_table
+from pairsieve.sources.tables import ManifestRows, Preview, Row, to_table
 
 EXTENSIONS = ("parquet", "csv", "tsv", "jsonl", "ndjson")
 _SAMPLE_BYTES = 1 << 18
@@ -34,11 +34,11 @@ class Manifest:
     in_folder: bool = False  # or in an archive, among its images
     locate: Callable[[Any], Row] | None = None
 
-    def head(self) -> Head:
+    def head(self) -> Preview:
         names, count = self.outline
         found = find_columns(self.file.name, names, self.columns)
         extras = [name for name in names if name not in _consumed(found, self.columns)]
-        return Head(found.image is not None, found.caption is not None, extras, count)
+        return Preview(found.image is not None, found.caption is not None, extras, count)
 
     def tables(self, max_rows: int | None = None) -> Iterator[pa.Table]:
         found = find_columns(self.file.name, self.outline[0], self.columns)
@@ -86,7 +86,7 @@ class Manifest:
             rows = rows * self.file.size // stored
         return max(rows, at_least) if self.file.size else None
 
-    def _batches(self) -> Iterator[Batch]:
+    def _batches(self) -> Iterator[ManifestRows]:
         if self._sample.startswith(b"PAR1"):
             from pairsieve.sources.parquet import read_parquet
 
@@ -97,7 +97,7 @@ class Manifest:
             return read_json(self.file, self.limits, can_find_images=self.in_folder or bool(self.columns.image))
         return read_delimited(self.file, self._sample, self.columns, self.limits)
 
-    def _table(self, batch: Batch, found: Columns) -> pa.Table:
+    def _table(self, batch: ManifestRows, found: Columns) -> pa.Table:
         images, captions, keys = (_values(batch, name) for name in (found.image, found.caption, found.key))
         resolve = partial(reference, manifest=self.file.name, access=self.access, max_bytes=self.limits.image_bytes)
         rows = list(map(self.locate or resolve, images))
@@ -133,7 +133,7 @@ def _consumed(found: Columns, asked: Columns) -> set[str | None]:
     return {found.image, found.caption, found.key if asked.key or fold(found.key or "") == "key" else None}
 
 
-def _values(batch: Batch, name: str | None) -> list[Any]:
+def _values(batch: ManifestRows, name: str | None) -> list[Any]:
     values = batch.columns.get(name) if name is not None else None
     if values is None:
         return [None] * batch.count

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from functools import lru_cache
 
 from pairsieve.errors import InvalidInput
-from pairsieve.rows import Columns
+from pairsieve.schema.rows import Columns
 
 IMAGE_EXTENSIONS = frozenset(
     ("jpg", "jpeg", "jpe", "jfif", "png", "apng", "webp", "gif", "avif", "heic", "heif", "tif", "tiff", "bmp")

@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pairsieve.errors import BadRow
-from pairsieve.limits import Limits
+from pairsieve.guards.limits import Limits
 from pairsieve.sources.files import File, NoRows, check_unpacked, damaged, random_access
-from pairsieve.sources.tables import MAX_BYTES, MAX_ROWS, Batch
+from pairsieve.sources.tables import MAX_BYTES, MAX_ROWS, ManifestRows
 
 # Repeated images are stored once, so a row group's size understates what its rows take in memory.
 _ROWS_WITH_BYTES = 128
@@ -34,7 +34,7 @@ def parquet_head(file: File, limits: Limits) -> tuple[list[str], int]:
         return parquet.schema_arrow.names, parquet.metadata.num_rows
 
 
-def read_parquet(file: File, limits: Limits) -> Iterator[Batch]:
+def read_parquet(file: File, limits: Limits) -> Iterator[ManifestRows]:
     with _opened(file, limits) as parquet:
         groups = [parquet.metadata.row_group(index) for index in range(parquet.num_row_groups)]
         check_unpacked(file.name, sum(group.total_byte_size for group in groups), limits.unpacked_bytes)
@@ -52,7 +52,7 @@ def read_parquet(file: File, limits: Limits) -> Iterator[Batch]:
                     for index in (index for index, ok in enumerate(valid) if not ok):
                         detail = f"Column {name!r} of row {done + index} of {file.name} is not valid UTF-8."
                         problems[index] = BadRow("invalid_text", detail)
-            yield Batch(len(rows), columns, problems)
+            yield ManifestRows(len(rows), columns, problems)
             done += len(rows)
 
 

@@ -8,17 +8,17 @@ from typing import Protocol
 
 import pyarrow as pa
 
-from pairsieve.access import Access
 from pairsieve.errors import InvalidInput
-from pairsieve.limits import Limits
-from pairsieve.rows import Columns
+from pairsieve.guards.access import Access
+from pairsieve.guards.limits import Limits
+from pairsieve.schema.rows import Columns
 from pairsieve.sources.arrow import ARROW, saved_tables
 from pairsieve.sources.files import File, damaged, extension, read_head
-from pairsieve.sources.folder import Folder
+from pairsieve.sources.folder import LooseFiles
 from pairsieve.sources.img2dataset import DownloadLog
 from pairsieve.sources.manifest import EXTENSIONS, Manifest
 from pairsieve.sources.names import IMAGE_EXTENSIONS
-from pairsieve.sources.tables import Head
+from pairsieve.sources.tables import Preview
 from pairsieve.sources.tar import Tar
 from pairsieve.sources.tar_index import is_tar
 from pairsieve.sources.zip import Zip
@@ -34,7 +34,7 @@ _CONVERT_FIRST = {
 
 
 class Reader(Protocol):
-    def head(self) -> Head: ...
+    def head(self) -> Preview: ...
     def tables(self) -> Iterator[pa.Table]: ...
 
 
@@ -85,7 +85,7 @@ def choose_parts(source: str, files: list[File], named: bool, *settings: *tuple[
     root = os.path.commonprefix([file.name for file in files])  # noqa: RUF071
     root = root[: root.rfind("/") + 1]
     loose = [file for file in files if file.name not in logs]
-    folder = Folder(source, loose, root, *settings)
+    folder = LooseFiles(source, loose, root, *settings)
     return [Part(root, sum(file.size for file in loose), lambda: folder), *map(log, logs.values())]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-Ref = tuple[str, int | None, int | None]
+from pairsieve.schema.rows import Ref
 
 RUN_BYTES = 8 << 20
 # Captions and dropped images lie between the wanted ones. Reading this much in vain takes about as long as a request.
@@ -11,7 +11,7 @@ _GAP_BYTES = 512 << 10
 
 
 @dataclass
-class Run:
+class Span:
     """Parts of one file in ascending order, or a whole file."""
 
     refs: list[Ref]
@@ -27,7 +27,7 @@ def is_stored(uri: str) -> bool:
     return "://" in uri and not uri.startswith("/")
 
 
-def runs(refs: Iterable[Ref], max_bytes: int) -> Iterator[Run]:
+def runs(refs: Iterable[Ref], max_bytes: int) -> Iterator[Span]:
     """In the order of `refs`. A run is longer than `RUN_BYTES` only where it is a single image."""
     run = None
     for ref in refs:
@@ -40,7 +40,7 @@ def runs(refs: Iterable[Ref], max_bytes: int) -> Iterator[Run]:
             continue
         if run:
             yield run
-        run = Run([ref], start, end)
+        run = Span([ref], start, end)
         if not joins:
             yield run
             run = None

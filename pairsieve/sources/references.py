@@ -6,8 +6,8 @@ import re
 from typing import Any
 from urllib.parse import quote, unquote_to_bytes, urljoin
 
-from pairsieve.access import SCHEME, WEB, Access
 from pairsieve.errors import BadRow, Forbidden
+from pairsieve.guards.access import SCHEME, WEB, Access
 from pairsieve.sources.fetch import too_large
 from pairsieve.sources.tables import Row
 

@@ -10,15 +10,15 @@ from typing import Any
 import pyarrow as pa
 
 from pairsieve.errors import BadRow
-from pairsieve.limits import Limits
-from pairsieve.rows import Columns
+from pairsieve.guards.limits import Limits
+from pairsieve.schema.rows import Columns
 from pairsieve.sources.extras import as_text, to_array, to_columns
 from pairsieve.sources.fetch import too_large
 from pairsieve.sources.files import File, away
 from pairsieve.sources.jsonfile import parse
 from pairsieve.sources.manifest import caption_text
 from pairsieve.sources.names import IMAGE_EXTENSIONS, candidates, refusal
-from pairsieve.sources.tables import Head, Row, in_batches, to_table
+from pairsieve.sources.tables import Preview, Row, in_batches, to_table
 
 _MAYBE_IMAGES = ("", "img", "image", "bin")
 CAPTION_EXTENSIONS = ("txt", "text", "caption")
@@ -144,7 +144,7 @@ class Samples:
         except PermissionError as error:
             raise BadRow("unreadable", f"{file.name} cannot be read: {type(error).__name__}.") from error
 
-    def head(self, name: str, first: list[Sample], estimate: int | None) -> Head:
+    def head(self, name: str, first: list[Sample], estimate: int | None) -> Preview:
         """Also refuses a named column that the first samples lack."""
         pairs = [pair for sample in first for pair, _ in self.pairs(sample)]
         suffixes = list(dict.fromkeys(suffix for _, members in first for suffix in members))
@@ -156,7 +156,7 @@ class Samples:
                 raise refusal(f"{name} has no extension or JSON field {wanted!r}.", names, role)
         extras = [*dict.fromkeys(field for _, others in pairs for field in others)]
         has_captions = any(row.raw_caption is not None for row, _ in pairs)
-        return Head(any(map(self.images, first)), has_captions, extras, estimate)
+        return Preview(any(map(self.images, first)), has_captions, extras, estimate)
 
     def _field_names(self, members: dict[str, File]) -> list[str]:
         try:

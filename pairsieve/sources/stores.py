@@ -5,8 +5,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from pairsieve.access import Access
 from pairsieve.errors import InvalidInput, PairsieveError
+from pairsieve.guards.access import Access
 from pairsieve.sources.files import File, is_clutter
 
 HUB = "hf://"

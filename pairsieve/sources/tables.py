@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import pyarrow as pa
 
 from pairsieve.errors import BadRow
-from pairsieve.rows import EXTRA, ROW_SCHEMA
+from pairsieve.schema.rows import EXTRA, ROW_SCHEMA
 from pairsieve.sources.extras import to_array
 
 SCHEMA = ROW_SCHEMA.append(pa.field("data", pa.large_binary()))
@@ -37,7 +37,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Batch:
+class ManifestRows:
     """Some rows of a manifest under its own column names. An unparsable row is nulls, with an entry in `problems`."""
 
     count: int
@@ -46,17 +46,17 @@ class Batch:
     to_array: Callable[[list[Any]], pa.Array] = to_array
     as_written: Mapping[str, pa.Array] = field(default_factory=dict)
 
-    def split(self, size: int) -> Iterator["Batch"]:
+    def split(self, size: int) -> Iterator["ManifestRows"]:
         for start in range(0, self.count, size):
             end = min(start + size, self.count)
             columns = {name: values[start:end] for name, values in self.columns.items()}
             problems = {index - start: problem for index, problem in self.problems.items() if start <= index < end}
             as_written = {name: texts[start:end] for name, texts in self.as_written.items()}
-            yield Batch(end - start, columns, problems, self.to_array, as_written)
+            yield ManifestRows(end - start, columns, problems, self.to_array, as_written)
 
 
 @dataclass(frozen=True)
-class Head:
+class Preview:
     """What the start of a source says about all of it."""
 
     has_images: bool

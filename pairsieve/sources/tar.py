@@ -7,14 +7,14 @@ from itertools import chain, islice
 
 import pyarrow as pa
 
-from pairsieve.access import Access
-from pairsieve.limits import Limits
-from pairsieve.rows import Columns
+from pairsieve.guards.access import Access
+from pairsieve.guards.limits import Limits
+from pairsieve.schema.rows import Columns
 from pairsieve.sources.files import File, extension, random_access, unpacked
-from pairsieve.sources.folder import Folder
+from pairsieve.sources.folder import LooseFiles
 from pairsieve.sources.manifest import EXTENSIONS
 from pairsieve.sources.samples import Sample, Samples, to_tables
-from pairsieve.sources.tables import Head
+from pairsieve.sources.tables import Preview
 from pairsieve.sources.tar_index import tar_members
 from pairsieve.sources.webdataset import FirstDot, without_side_images
 
@@ -30,7 +30,7 @@ class Tar:
     access: Access
     limits: Limits
 
-    def head(self) -> Head:
+    def head(self) -> Preview:
         samples = Samples(self.columns, self.limits.model_copy(update={"image_bytes": _HEAD_FILE_BYTES}))
         _, first, estimate = self._start()
         if self._is_shard(first):
@@ -38,7 +38,7 @@ class Tar:
         if len(first) < _HEAD_SAMPLES:
             with self._as_folder() as folder:
                 return folder.head()
-        return Head(True, True, [], estimate)  # the captions or the images may all lie further on
+        return Preview(True, True, [], estimate)  # the captions or the images may all lie further on
 
     def tables(self) -> Iterator[pa.Table]:
         rule, first, _ = self._start()
@@ -74,9 +74,9 @@ class Tar:
         return 2 * paired > len(first) and (len(names) == len(first) or repeats)
 
     @contextmanager
-    def _as_folder(self) -> Iterator[Folder]:
+    def _as_folder(self) -> Iterator[LooseFiles]:
         with random_access(replace(self.file, open_ranged=None), self.limits) as (stream, uri):
             files = list(tar_members(stream, uri, 0))
             if not any(extension(file.name) in EXTENSIONS for file in files):  # a table may name any image
                 files = without_side_images(self.file.name, Samples(self.columns, self.limits), files)
-            yield Folder(self.file.name, files, "", self.columns, self.access, self.limits)
+            yield LooseFiles(self.file.name, files, "", self.columns, self.access, self.limits)

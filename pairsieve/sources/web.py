@@ -9,13 +9,13 @@ from urllib.parse import urlsplit
 import aiohttp
 from fsspec.implementations.http import HTTPFileSystem
 
-from pairsieve.access import Access
-from pairsieve.addresses import AddressRefused
-from pairsieve.connections import guarded_session
 from pairsieve.errors import Forbidden, InvalidInput, PairsieveError, Unavailable
-from pairsieve.proxies import Proxies, ProxyFailed
+from pairsieve.guards.access import Access
+from pairsieve.guards.addresses import AddressRefused
+from pairsieve.guards.connections import guarded_session
+from pairsieve.guards.proxies import Proxies, ProxyFailed
+from pairsieve.guards.urls import as_written
 from pairsieve.sources.files import File
-from pairsieve.urls import as_written
 
 # A large shard may take hours, so only silence ends a request.
 _TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=15, sock_read=60)

@@ -11,13 +11,13 @@ from typing import IO
 
 import pyarrow as pa
 
-from pairsieve.access import Access
 from pairsieve.errors import InvalidInput
-from pairsieve.limits import Limits
-from pairsieve.rows import Columns
+from pairsieve.guards.access import Access
+from pairsieve.guards.limits import Limits
+from pairsieve.schema.rows import Columns
 from pairsieve.sources.files import File, Stream, check_unpacked, damaged, is_clutter, random_access
-from pairsieve.sources.folder import Folder
-from pairsieve.sources.tables import Head
+from pairsieve.sources.folder import LooseFiles
+from pairsieve.sources.tables import Preview
 
 _LOCAL_HEADER = struct.Struct("<4s22xHH")  # signature, length of the name, length of the extra field
 _ENCRYPTED = 1
@@ -30,7 +30,7 @@ class Zip:
     access: Access
     limits: Limits
 
-    def head(self) -> Head:
+    def head(self) -> Preview:
         with self._as_folder(referable=False) as folder:
             return folder.head()
 
@@ -39,13 +39,13 @@ class Zip:
             yield from folder.tables()
 
     @contextmanager
-    def _as_folder(self, referable: bool) -> Iterator[Folder]:
+    def _as_folder(self, referable: bool) -> Iterator[LooseFiles]:
         with random_access(self.file, self.limits) as (stream, uri):
             try:
                 with zipfile.ZipFile(stream) as archive:
                     # In a store, finding each file's offset would download the whole zip before the first row.
                     files = list(self._members(archive, stream, uri if referable and "://" not in str(uri) else None))
-                    yield Folder(self.file.name, files, "", self.columns, self.access, self.limits)
+                    yield LooseFiles(self.file.name, files, "", self.columns, self.access, self.limits)
             except (UnicodeDecodeError, NotImplementedError) as error:  # how zipfile meets some spoiled headers
                 raise damaged(self.file.name, error) from error
 

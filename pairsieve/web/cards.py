@@ -7,19 +7,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairsieve.ledger import Ledger
-from pairsieve.pool import Pool
-from pairsieve.records import to_records
-from pairsieve.report import Report
-from pairsieve.verdict import VERDICT_SCHEMA
+from pairsieve.jobs.ledger import Ledger
+from pairsieve.schema.records import to_records
+from pairsieve.schema.report import Report
+from pairsieve.schema.verdict import VERDICT_SCHEMA
+from pairsieve.storage.row_reader import RowReader
 
 Card = dict[str, Any]
 
 
 def read_verdicts(ledger: Ledger, report: Report, rows: np.ndarray, columns: list[str]) -> pa.Table:
     """`rows` ascend. Only their row groups are read."""
-    pool = Pool([(ledger.out, "verdicts.parquet", report.input)])
-    return pool.read(rows, pa.schema(map(VERDICT_SCHEMA.field, columns)))
+    reader = RowReader([(ledger.out, "verdicts.parquet", report.input)])
+    return reader.read(rows, pa.schema(map(VERDICT_SCHEMA.field, columns)))
 
 
 def cards(ledger: Ledger, report: Report, verdicts: pa.Table) -> list[Card]:
@@ -30,7 +30,7 @@ def cards(ledger: Ledger, report: Report, verdicts: pa.Table) -> list[Card]:
     must_be_screened = report.recipe["safety"]["enabled"] and not report.recipe["report"]["show_unscreened"]
     unscreened = opened & verdicts["safety_score"].is_null().to_numpy() & must_be_screened
     shown = rows[opened & ~unsafe & ~unscreened]
-    jpegs = Pool(ledger.parts()).column(shown, "thumbnail", pa.binary()).to_pylist()
+    jpegs = RowReader(ledger.parts()).column(shown, "thumbnail", pa.binary()).to_pylist()
     pictures = {row: base64.b64encode(jpeg).decode() for row, jpeg in zip(shown.tolist(), jpegs, strict=True) if jpeg}
     return [
         verdict | {"unsafe": is_unsafe, "unscreened": is_unscreened, "picture": pictures.get(verdict["row"])}

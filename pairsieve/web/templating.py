@@ -8,8 +8,8 @@ from typing import Any
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from pairsieve.logs import redact
-from pairsieve.records import to_json
+from pairsieve.guards.logs import redact
+from pairsieve.schema.records import to_json
 
 
 @cache

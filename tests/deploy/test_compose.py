@@ -11,8 +11,8 @@ import httpx
 import pytest
 
 from pairsieve import Client
-from pairsieve.jobs.board import Board
-from pairsieve.jobs.presence import WorkerInfo
+from pairsieve.jobs.redis.board import Board
+from pairsieve.jobs.redis.presence import WorkerInfo
 from pairsieve.settings import Settings
 from tests.deploy.programs import need, output_of
 from tests.harness import NO_MODELS, ROOT, Process, environment, free_port, pairs, wait_for, write_manifest

@@ -11,12 +11,12 @@ from tests.deploy.environments import install
 from tests.deploy.programs import need, output_of
 from tests.harness import EXAMPLES, NO_MODELS, OFF, ROOT, environment, flags, pairs, verdicts_in, write_manifest
 
-PACKAGES = ("app", "pairsieve", "worker")
+PACKAGES = ("pairsieve", "pairsieve_app", "pairsieve_worker")
 
 
 @pytest.fixture
 def folder(tmp_path):
-    """A user's folder, with files of their own that are named like our packages."""
+    """A user's folder, with files of their own that are named like our top folders."""
     (tmp_path / "project").mkdir()
     for name in ("app.py", "worker.py"):
         (tmp_path / "project" / name).write_text(f"raise SystemExit('{name} of the user was imported')")
@@ -25,7 +25,7 @@ def folder(tmp_path):
 
 def curate(scripts, folder, *arguments):
     code = f"import {', '.join(PACKAGES)}; print({', '.join(f'{name}.__file__' for name in PACKAGES)}, sep='\\n')"
-    env = environment(data_dir=folder / "data")
+    env = environment(data_dir=folder / "data") | {"PYTHONPATH": str(folder)}
     files = output_of(scripts / "python", "-P", "-c", code, cwd=folder, env=env).splitlines()
     assert [Path(file).resolve().is_relative_to(scripts.parent) for file in files] == [True] * 3, files
     output_of(scripts / "pairsieve", "curate", *arguments, "--out", "out", cwd=folder, env=env)
@@ -34,8 +34,9 @@ def curate(scripts, folder, *arguments):
 
 
 def test_the_wheel_holds_every_file_of_the_packages_and_nothing_else(dist):
-    files = {path for name in PACKAGES for path in (ROOT / name).rglob("*") if path.is_file()}
-    expected = {str(path.relative_to(ROOT)) for path in files if "__pycache__" not in path.parts}
+    folders = [ROOT / "pairsieve", ROOT / "app/pairsieve_app", ROOT / "worker/pairsieve_worker"]
+    files = {path.relative_to(folder.parent) for folder in folders for path in folder.rglob("*") if path.is_file()}
+    expected = {str(path) for path in files if "__pycache__" not in path.parts}
     with zipfile.ZipFile(*dist.glob("*.whl")) as wheel:
         assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
 
@@ -43,7 +44,15 @@ def test_the_wheel_holds_every_file_of_the_packages_and_nothing_else(dist):
 def test_the_sdist_holds_no_examples_or_stray_files(dist):
     with tarfile.open(*dist.glob("*.tar.gz")) as sdist:
         names = {name.split("/")[1] for name in sdist.getnames()}
-    assert names - {".gitignore", "CHANGELOG.md"} == {*PACKAGES, "LICENSE", "PKG-INFO", "README.md", "pyproject.toml"}
+    assert names - {".gitignore", "CHANGELOG.md"} == {
+        "pairsieve",
+        "app",
+        "worker",
+        "LICENSE",
+        "PKG-INFO",
+        "README.md",
+        "pyproject.toml",
+    }
 
 
 def test_curate_from_the_wheel_with_real_models(worker_install, folder):
@@ -68,8 +77,8 @@ def test_curate_from_a_git_url(dist, tmp_path, folder):
 
 def test_the_base_install_imports_without_torch_or_pillow(base_install, tmp_path):
     code = """
-import importlib, importlib.util, pkgutil, app, pairsieve
-for package in (app, pairsieve):
+import importlib, importlib.util, pkgutil, pairsieve_app, pairsieve
+for package in (pairsieve_app, pairsieve):
     for module in pkgutil.walk_packages(package.__path__, package.__name__ + "."):
         if module.name != "pairsieve.sources.hub":  # of the extra [hf]
             importlib.import_module(module.name)

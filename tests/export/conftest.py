@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from pairsieve.storage import Folder
+from pairsieve.storage.folder import Folder
 
 
 @pytest.fixture

@@ -4,12 +4,12 @@ import pyarrow as pa
 import pytest
 
 from pairsieve.recipe.output import ExportOptions
+from pairsieve_worker.export import write_verdicts
+from pairsieve_worker.export.exif_column import with_notices_alone
 from tests.export.test_images import exif
 from tests.export.test_shards import kept, write
 from tests.harness import NO_MODELS, flags, run, verdicts_in, write_manifest
-from tests.test_decoding import picture, saved
-from worker.export import write_verdicts
-from worker.export.exif_column import with_notices_alone
+from tests.images.test_decode import picture, saved
 
 NOTICE = {"Image Copyright": "© Ann"}
 TAGS = NOTICE | dict.fromkeys(["GPS GPSLatitude", "EXIF BodySerialNumber", "Image Artist", "JPEGThumbnail"], "SECRET")

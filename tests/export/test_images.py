@@ -8,11 +8,11 @@ from PIL import ExifTags, Image, PngImagePlugin
 
 from pairsieve.errors import BadRow
 from pairsieve.recipe.output import ExportOptions
-from tests import profiles
-from tests.test_decoding import PIXELS, difference, picture, saved
-from worker.decoding import decode
-from worker.export.images import to_jpeg
-from worker.export.stripping import stripped
+from pairsieve_worker.export.images import to_jpeg
+from pairsieve_worker.export.stripping import stripped
+from pairsieve_worker.images.decode import decode
+from tests.images import profiles
+from tests.images.test_decode import PIXELS, difference, picture, saved
 
 NOTICE = "© 2020 Zoë Ångström & 山田"
 XMP_NAME = b"http://ns.adobe.com/xap/1.0/\0"

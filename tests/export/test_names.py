@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from worker.export import sample_names
+from pairsieve_worker.export import sample_names
 
 
 def names(*keys):

@@ -4,12 +4,12 @@ from types import SimpleNamespace
 import pyarrow as pa
 import pytest
 
-from pairsieve.ledger import Ledger
-from pairsieve.limits import Limits
+from pairsieve.guards.limits import Limits
+from pairsieve.jobs.ledger import Ledger
 from pairsieve.recipe import Recipe
+from pairsieve_worker.engine.stored import REF_COLUMNS
+from pairsieve_worker.steps import export as step
 from tests.export.test_shards import image_file, kept
-from worker.parts import REF_COLUMNS
-from worker.steps import export as step
 
 
 @pytest.mark.parametrize(

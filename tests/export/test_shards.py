@@ -10,9 +10,9 @@ import pytest
 from PIL import ExifTags, Image
 
 from pairsieve.recipe.output import ExportOptions
-from pairsieve.storage import Folder
-from pairsieve.verdict import VERDICT_SCHEMA
-from worker.export import write_shard
+from pairsieve.schema.verdict import VERDICT_SCHEMA
+from pairsieve.storage.folder import Folder
+from pairsieve_worker.export import write_shard
 
 PIXELS = 1_000_000
 
@@ -140,7 +140,7 @@ def test_images_rows_and_embeddings_stay_in_step_when_a_pair_moves_forward(out):
 
 
 def test_large_files_wait_on_disk_while_a_pair_moves_forward(out, monkeypatch):
-    monkeypatch.setattr("worker.export.shards._HELD_BYTES", 1_000_000)
+    monkeypatch.setattr("pairsieve_worker.export.shards._HELD_BYTES", 1_000_000)
     tracemalloc.start()
     write(out, kept(range(40), rare=[None] * 39 + [1.5]), (image_file(row) + bytes(1_000_000) for row in range(40)))
     _, peak = tracemalloc.get_traced_memory()

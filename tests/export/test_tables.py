@@ -5,7 +5,7 @@ import json
 import pyarrow as pa
 
 from pairsieve.recipe.output import ExportOptions
-from worker.export import write_csv, write_verdicts
+from pairsieve_worker.export import write_csv, write_verdicts
 
 EVERY_FORM = ExportOptions(verdicts=["jsonl", "csv"])
 

@@ -10,12 +10,12 @@ from torchvision.transforms.functional import pil_to_tensor
 
 from pairsieve.errors import InvalidInput
 from pairsieve.recipe.recaption import RecaptionOptions
-from worker.models import captioner as captioner_module
-from worker.models import int8
-from worker.models.captioner import Captioner
-from worker.models.device import Device
-from worker.models.hub import find_model
-from worker.pictures import Pictures
+from pairsieve_worker.images.tensors import ImageTensors
+from pairsieve_worker.models import captioner as captioner_module
+from pairsieve_worker.models import int8
+from pairsieve_worker.models.captioner import Captioner
+from pairsieve_worker.models.device import Device
+from pairsieve_worker.models.hub import find_model
 
 PHOTOS = Path(__file__).parents[2] / "examples/photos/images"
 OPTIONS = RecaptionOptions(max_tokens=12)
@@ -29,7 +29,9 @@ WORDS = {
 
 @pytest.fixture(scope="module")
 def pictures():
-    return Pictures([pil_to_tensor(Image.open(file).convert("RGB"))[:, ::4, ::4] for file in sorted(PHOTOS.iterdir())])
+    return ImageTensors(
+        [pil_to_tensor(Image.open(file).convert("RGB"))[:, ::4, ::4] for file in sorted(PHOTOS.iterdir())]
+    )
 
 
 @pytest.fixture(scope="module")
@@ -60,12 +62,12 @@ def fast(tiny_smolvlm):
     """The fast path in full precision, where it must match `generate` token for token."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(captioner_module, "_dtype", lambda _: torch.float32)
-        patch.setattr("worker.models.smolvlm.quantize", lambda _: None)
+        patch.setattr("pairsieve_worker.models.smolvlm.quantize", lambda _: None)
         return Captioner(tiny_smolvlm, Device("cpu"))
 
 
 def test_the_default_model_describes_a_photo(device):
-    cat = Pictures([pil_to_tensor(Image.open(PHOTOS / "cat.jpg")).to(device.torch)])
+    cat = ImageTensors([pil_to_tensor(Image.open(PHOTOS / "cat.jpg")).to(device.torch)])
     [caption] = Captioner(OPTIONS.model, device).caption(cat, RecaptionOptions())
     assert caption.startswith("A ")
     assert caption.endswith(".")
@@ -89,7 +91,7 @@ def test_the_fast_path_writes_what_generate_writes(fast, tiny_smolvlm, pictures)
 
 def test_an_answer_depends_neither_on_batch_mates_nor_on_other_threads(fast, pictures):
     with ThreadPoolExecutor(4) as threads:
-        alone = threads.map(lambda image: fast.answers(Pictures([image]), OPTIONS)[0], pictures.images)
+        alone = threads.map(lambda image: fast.answers(ImageTensors([image]), OPTIONS)[0], pictures.images)
         assert list(alone) == fast.answers(pictures, OPTIONS)
 
 
@@ -182,9 +184,9 @@ def test_a_chat_model_whose_pictures_differ_in_length_answers_as_if_each_were_al
     transformers.LlavaNextForConditionalGeneration(config).save_pretrained(tmp_path)
     captioner = Captioner(str(tmp_path), Device("cpu", exact=True))
     images = [pictures.images[0], pictures.images[0][:, :40]]
-    alone = [captioner.answers(Pictures([image]), OPTIONS)[0] for image in images]
+    alone = [captioner.answers(ImageTensors([image]), OPTIONS)[0] for image in images]
     assert alone[0] != alone[1]
-    assert captioner.answers(Pictures(images), OPTIONS) == alone
+    assert captioner.answers(ImageTensors(images), OPTIONS) == alone
 
 
 def test_a_folder_with_no_model_names_the_option(tmp_path, device):

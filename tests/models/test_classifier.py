@@ -7,15 +7,15 @@ from torchvision.transforms.functional import pil_to_tensor
 from transformers import ViTConfig, ViTForImageClassification, ViTImageProcessor, ViTModel
 
 from pairsieve.errors import InvalidInput
-from worker.models.classifier import Classifier
-from worker.pictures import Pictures
+from pairsieve_worker.images.tensors import ImageTensors
+from pairsieve_worker.models.classifier import Classifier
 
 PHOTOS = Path(__file__).parents[2] / "examples/photos/images"
 
 
 @pytest.fixture(scope="module")
 def pictures():
-    return Pictures([pil_to_tensor(Image.open(PHOTOS / name)) for name in ("coffee.jpg", "cat.jpg")])
+    return ImageTensors([pil_to_tensor(Image.open(PHOTOS / name)) for name in ("coffee.jpg", "cat.jpg")])
 
 
 @pytest.fixture(scope="module")

@@ -10,10 +10,10 @@ from safetensors.torch import save_file
 
 from pairsieve.errors import InvalidInput
 from pairsieve.recipe.models import CLIP_MODELS
-from worker.models import hub, int8
-from worker.models.clip import Clip, find_clip
-from worker.models.device import Device
-from worker.pictures import Pictures
+from pairsieve_worker.images.tensors import ImageTensors
+from pairsieve_worker.models import hub, int8
+from pairsieve_worker.models.clip import Clip, find_clip
+from pairsieve_worker.models.device import Device
 
 PHOTOS = Path(__file__).resolve().parents[2] / "examples" / "photos"
 TEXT = {"width": 64, "heads": 2, "layers": 2, "context_length": 16}
@@ -35,7 +35,7 @@ TINY = {
 def pairs():
     rows = [json.loads(line) for line in (PHOTOS / "captions.jsonl").read_text().splitlines()][:5]
     images = [Image.open(next(PHOTOS.rglob(row["file"]))).convert("RGB") for row in rows]
-    pictures = Pictures([torch.from_numpy(np.array(image)).permute(2, 0, 1) for image in images])
+    pictures = ImageTensors([torch.from_numpy(np.array(image)).permute(2, 0, 1) for image in images])
     return pictures, [row["captions"][0] for row in rows]
 
 
@@ -64,7 +64,7 @@ def test_the_fast_path_agrees_with_float32(embedded, pairs):
 
 
 def test_an_embedding_does_not_depend_on_its_batch_mates(clip, embedded, pairs):
-    alone = embed(clip, (Pictures(pairs[0].images[:1]), pairs[1][:1]))
+    alone = embed(clip, (ImageTensors(pairs[0].images[:1]), pairs[1][:1]))
     for one, together in zip(alone, embedded, strict=True):
         torch.testing.assert_close(one, together[:1], atol=2e-3, rtol=0)
 

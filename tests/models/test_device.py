@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from pairsieve.errors import Unavailable
+from pairsieve_worker.models.device import Device
 from tests.harness import wait_for
-from worker.models.device import Device
 
 
 def test_out_of_memory_halves_the_batch_and_goes_on():

@@ -16,10 +16,10 @@ from PIL import Image
 from pairsieve.errors import InvalidInput, Unavailable
 from pairsieve.recipe.recaption import RecaptionOptions
 from pairsieve.settings import EndpointSettings, Settings
+from pairsieve_worker.images.tensors import ImageTensors
+from pairsieve_worker.models import endpoint
+from pairsieve_worker.models.endpoint import Endpoint
 from tests.harness import NO_MODELS, ROOT, flags, picture, run, verdicts_in, write_manifest
-from worker.models import endpoint
-from worker.models.endpoint import Endpoint
-from worker.pictures import Pictures
 
 KEY = "sk-proj-s3cr3t/k3y+0f-the-0perat0r"
 DOCS = ROOT / "docs/recaption.md"
@@ -65,7 +65,7 @@ def pauses(monkeypatch):
 
 
 def caption(url, *widths, api_key=KEY, **settings):
-    pictures = Pictures([torch.zeros(3, 8, width, dtype=torch.uint8) for width in widths])
+    pictures = ImageTensors([torch.zeros(3, 8, width, dtype=torch.uint8) for width in widths])
     return Endpoint(EndpointSettings(url=url, api_key=api_key, **settings)).caption(pictures, OPTIONS)
 
 

@@ -6,9 +6,9 @@ import pytest
 import torch
 
 from pairsieve.errors import Unavailable
+from pairsieve_worker.models.device import Device
+from pairsieve_worker.models.gpu import choose_device
 from tests.harness import pairs, run, write_manifest
-from worker.models.device import Device
-from worker.models.gpu import choose_device
 
 V100 = 'case "$1" in *uuid*) echo GPU-0f0f0f0f ;; *) echo "Tesla V100-SXM2-16GB, 535.183.01" ;; esac'
 OLD_DRIVER = RuntimeError("The NVIDIA driver on your system is too old (found version 12020). Please update your GPU")

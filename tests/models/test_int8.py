@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch import nn
 
-from worker.models import int8
+from pairsieve_worker.models import int8
 
 pytestmark = pytest.mark.skipif(not int8.supported(), reason="int8 needs an x86 CPU with AVX2")
 
@@ -65,7 +65,7 @@ def test_other_cpus_keep_float32(monkeypatch):
 def test_the_largest_products_do_not_saturate_without_vnni():
     script = """
 import torch
-from worker.models import int8
+from pairsieve_worker.models import int8
 
 largest = torch.ones(8, 8, 32).matmul(int8._hadamard()).flatten(1)  # all ones once rotated
 layer = torch.nn.Linear(256, 8, bias=False).requires_grad_(False)

@@ -8,8 +8,8 @@ from open_clip import factory
 from safetensors.torch import save_file
 from torch import nn
 
+from pairsieve_worker.models.towers import load_towers
 from tests.models.test_clip import TEXT, TINY, VISION
-from worker.models.towers import load_towers
 
 
 def timm_tower(name, side=160):

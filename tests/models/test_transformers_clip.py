@@ -6,10 +6,10 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from torchvision.transforms.functional import pil_to_tensor
 
 from pairsieve.errors import InvalidInput
+from pairsieve_worker.images.tensors import ImageTensors
+from pairsieve_worker.models.clip import Clip
+from pairsieve_worker.models.device import Device
 from tests.harness import EXAMPLES
-from worker.models.clip import Clip
-from worker.models.device import Device
-from worker.pictures import Pictures
 
 TOWER = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 2}
 WORDS = ["<pad>", "<unk>", "a", "cat", "cup", "of", "coffee", "<end>"]
@@ -45,7 +45,7 @@ def test_a_folder_gives_what_transformers_gives(family, tmp_path):
 
     for exact in (True, False):
         clip = Clip(str(tmp_path), None, Device("cpu", exact=exact))
-        views = Pictures([pil_to_tensor(image) for image in images]).resized(clip.side, clip.crop)
+        views = ImageTensors([pil_to_tensor(image) for image in images]).resized(clip.side, clip.crop)
         assert (clip.embed_images(views) * theirs.image_embeds).sum(1).min() > 0.995
         captions = clip.embed_captions(["A cat", "a cup of coffee"])
         torch.testing.assert_close(captions, theirs.text_embeds, atol=1e-5 if exact else 0.02, rtol=0)

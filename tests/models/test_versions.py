@@ -7,7 +7,7 @@ import pytest
 from pairsieve.recipe.image import ClipOptions
 from pairsieve.recipe.models import REVISIONS
 from pairsieve.recipe.recaption import RecaptionOptions
-from worker.models.versions import model_version
+from pairsieve_worker.models.versions import model_version
 
 SIGLIP2 = REVISIONS["timm/ViT-B-16-SigLIP2"]
 
@@ -47,5 +47,5 @@ def test_local_weights_have_a_new_version_when_they_change_and_only_then(tmp_pat
 
 
 def test_telling_a_version_imports_no_torch():
-    code = "import sys, worker.models.versions; sys.exit('torch' in sys.modules)"
+    code = "import sys, pairsieve_worker.models.versions; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

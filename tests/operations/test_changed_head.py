@@ -3,7 +3,7 @@
 import pytest
 
 from pairsieve.errors import JobFailed
-from pairsieve.heads import find_head
+from pairsieve.recipe.heads.aesthetic import find_head
 from tests.harness import OFF, pairs, write_manifest
 
 

@@ -7,10 +7,10 @@ import pytest
 
 from pairsieve.errors import Conflict, NotFound
 from pairsieve.jobs.inheritance import inherit
+from pairsieve.jobs.ledger import Ledger
+from pairsieve.jobs.redis.store import JobStore
 from pairsieve.jobs.spec import Parent
-from pairsieve.jobs.store import JobStore
-from pairsieve.ledger import Ledger
-from pairsieve.storage import Folder
+from pairsieve.storage.folder import Folder
 from tests.harness import NO_MODELS, pairs, picture
 from tests.image_server import ImageServer
 

@@ -10,10 +10,10 @@ import open_clip
 import psutil
 import pytest
 
-from app.sessions import same_secret
 from pairsieve.errors import Forbidden, JobFailed
 from pairsieve.recipe import resolve
 from pairsieve.recipe.models import REVISIONS
+from pairsieve_app.api.sessions import same_secret
 from tests.harness import NO_MODELS, ROOT, pairs, picture, run, write_manifest
 from tests.image_server import ImageServer
 from tests.operations import endpoint

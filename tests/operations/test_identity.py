@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pairsieve.errors import Unavailable
-from pairsieve.jobs.presence import Presence, WorkerInfo
+from pairsieve.jobs.redis.presence import Presence, WorkerInfo
 from tests.harness import NO_MODELS, Server, flags, pairs, redis_server, run, verdicts_in, wait_for, write_manifest
 
 COLLECTING = [*flags(NO_MODELS), "--set", "dedup.use_embeddings=false", "--collection", "crawl"]

@@ -3,9 +3,11 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from rq import Queue
+from rq.serializers import JSONSerializer
 
 from pairsieve.errors import Conflict
-from pairsieve.jobs.board import CHUNKS, Board
+from pairsieve.jobs.redis.board import CHUNKS, STEPS, Board
 from tests.harness import NO_MODELS, picture, wait_for
 from tests.operations.cluster import RECIPE, hold_second_chunk, measured, result
 
@@ -115,3 +117,12 @@ def test_a_repeated_upload_with_an_idempotency_key_makes_one_job(cluster, manife
     assert cluster.wait(upload()).id == upload().id
     with pytest.raises(Conflict, match="different request"):
         upload(limit=3)
+
+
+def test_a_job_that_the_release_queued_goes_on(cluster, manifest, undisturbed):
+    cluster.kill_worker()
+    job, queue = cluster.submit(manifest), Queue(STEPS, cluster.redis, serializer=JSONSerializer)
+    queue.empty()
+    queue.enqueue_call("worker.runner.run_task", args=(job.id, "plan"), job_id=f"{job.id}-plan_0", timeout=-1)
+    cluster.repair()
+    assert result(cluster.home(cluster.wait(job))) == undisturbed

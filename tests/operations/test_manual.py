@@ -2,7 +2,7 @@
 
 import re
 
-from pairsieve.limits import Limits
+from pairsieve.guards.limits import Limits
 from pairsieve.settings import Settings
 from tests.harness import ROOT
 

@@ -10,7 +10,7 @@ import pytest
 from s3fs import S3FileSystem
 
 from pairsieve.errors import Unavailable
-from pairsieve.storage import Folder
+from pairsieve.storage.folder import Folder
 from tests.harness import Server, flags, picture, redis_server, run, start_worker, wait_for
 from tests.image_server import ImageServer
 from tests.operations.cluster import CHUNK, RECIPE, result

@@ -5,7 +5,7 @@ import json
 import pyarrow.parquet as pq
 from prometheus_client.parser import text_string_to_metric_families
 
-from pairsieve.storage import FORMAT_VERSION
+from pairsieve.storage.folder import FORMAT_VERSION
 from tests.harness import wait_for
 from tests.operations.cluster import RECIPE, hold_second_chunk, scratch
 

@@ -4,13 +4,13 @@ from datetime import UTC, datetime
 
 import pytest
 
-from pairsieve.access import Access
-from pairsieve.jobs.presence import WorkerInfo
+from pairsieve.guards.access import Access
+from pairsieve.guards.limits import Limits
+from pairsieve.jobs.redis.presence import WorkerInfo
+from pairsieve.jobs.redis.store import JobStore
 from pairsieve.jobs.spec import JobSpec
-from pairsieve.jobs.store import JobStore
-from pairsieve.limits import Limits
 from pairsieve.recipe import Recipe
-from pairsieve.storage import Folder
+from pairsieve.storage.folder import Folder
 from tests.harness import redis_server
 
 

@@ -10,8 +10,8 @@ from benchmarks.junk import DAMAGE, encode
 from benchmarks.quality import pictures_of, reasons
 from benchmarks.scrape import read_photos
 from pairsieve.recipe.aesthetic import AestheticOptions
-from worker.quality.checks import failed_checks
-from worker.quality.pixels import pixel_statistics
+from pairsieve_worker.quality.checks import failed_checks
+from pairsieve_worker.quality.pixels import pixel_statistics
 
 SUBJECTS = ("astronaut", "cat", "coffee")
 

@@ -3,10 +3,10 @@ import pytest
 
 from benchmarks.quality import pictures_of
 from pairsieve.errors import InvalidInput
-from pairsieve.heads import find_head
-from worker.quality import fit
-from worker.quality.ratings import Rated, read_ratings
-from worker.quality.regression import fit_head, held_out_scores, rank_correlation
+from pairsieve.recipe.heads.aesthetic import find_head
+from pairsieve_worker.quality import fit
+from pairsieve_worker.quality.ratings import Rated, read_ratings
+from pairsieve_worker.quality.regression import fit_head, held_out_scores, rank_correlation
 
 ABOUT = {"model": "M", "pretrained": None, "credit": "", "min_score": 0}
 

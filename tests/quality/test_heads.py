@@ -10,11 +10,11 @@ import torch
 from benchmarks.awkward import chart, product_on_white, text_card
 from benchmarks.junk import DAMAGE, encode
 from benchmarks.quality import pictures_of
-from pairsieve import heads
 from pairsieve.errors import InvalidInput, Unavailable
-from pairsieve.heads import Head, find_head
 from pairsieve.recipe.aesthetic import AestheticOptions
-from worker.quality.heads import load_head
+from pairsieve.recipe.heads import aesthetic as heads
+from pairsieve.recipe.heads.aesthetic import Head, find_head
+from pairsieve_worker.models.heads import load_head
 
 SMALL = Head(
     model="M", pretrained="p", credit="", min_score=1, bias=4, weights=[2, -9], curvatures=[3], axes=[[0.5, 0]]

@@ -8,9 +8,9 @@ from benchmarks import awkward
 from benchmarks.junk import DAMAGE, encode
 from benchmarks.quality import pictures_of
 from pairsieve.errors import InvalidInput
-from pairsieve.kinds import KindHead, find_kind_head
-from pairsieve.weights import SIGLIP2
-from worker.quality import fit_kinds
+from pairsieve.recipe.heads.kinds import KindHead, find_kind_head
+from pairsieve.recipe.weights import SIGLIP2
+from pairsieve_worker.quality import fit_kinds
 
 
 def kinds(clip, files, head=None):

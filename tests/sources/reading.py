@@ -1,8 +1,8 @@
 """Reading a source to the end, as a job does."""
 
-from pairsieve.access import Access
-from pairsieve.limits import Limits
-from pairsieve.rows import Columns
+from pairsieve.guards.access import Access
+from pairsieve.guards.limits import Limits
+from pairsieve.schema.rows import Columns
 from pairsieve.sources import open_source
 from pairsieve.sources.extras import combine
 from pairsieve.sources.fetch import read_images

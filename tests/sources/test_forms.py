@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from pairsieve.access import Access
 from pairsieve.errors import InvalidInput, TooLarge
-from pairsieve.limits import Limits
+from pairsieve.guards.access import Access
+from pairsieve.guards.limits import Limits
 from pairsieve.sources.tables import SCHEMA
 from tests.sources.forms import write_forms, write_tar
 from tests.sources.reading import PAIRS, opened, pairs, rows

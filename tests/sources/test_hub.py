@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import fsspec
 import pytest
 
-from pairsieve.access import Access
 from pairsieve.errors import InvalidInput, Unavailable
+from pairsieve.guards.access import Access
 from pairsieve.sources.fetch import read_images
 from pairsieve.sources.stores import file_system
 from tests.sources.forms import write_forms, write_tar

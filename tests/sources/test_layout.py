@@ -3,7 +3,7 @@ import json
 import pytest
 
 from pairsieve.errors import InvalidInput
-from pairsieve.storage import Folder
+from pairsieve.storage.folder import Folder
 from tests.sources.forms import as_csv, write_folder, write_tar, write_zip
 from tests.sources.reading import opened, pairs, pick
 

@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from pairsieve.errors import InvalidInput
-from pairsieve.limits import Limits
+from pairsieve.guards.limits import Limits
 from pairsieve.sources import tables
 from tests.sources.forms import as_csv, as_jsonl, as_parquet
 from tests.sources.reading import JPEG, opened, pairs, pick, rows

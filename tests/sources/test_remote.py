@@ -9,15 +9,15 @@ from urllib.parse import unquote, urlsplit
 import fsspec
 import pytest
 
-from pairsieve.access import Access
 from pairsieve.errors import Forbidden, InvalidInput, Unavailable
-from pairsieve.jobs.reading import UPLOAD, open_job_source
-from pairsieve.ledger import Ledger
-from pairsieve.limits import Limits
-from pairsieve.rows import Columns
+from pairsieve.guards.access import Access
+from pairsieve.guards.limits import Limits
+from pairsieve.jobs.ledger import Ledger
+from pairsieve.jobs.source import UPLOAD, open_job_source
+from pairsieve.schema.rows import Columns
 from pairsieve.sources.fetch import read_images
 from pairsieve.sources.stores import file_system
-from pairsieve.storage import Folder
+from pairsieve.storage.folder import Folder
 from tests.sources.forms import as_jsonl, write_forms
 from tests.sources.reading import PAIRS, opened, pairs, pick, rows
 

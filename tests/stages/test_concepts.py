@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from pairsieve.recipe import resolve
-from pairsieve.screens import NEUTRAL, UNSAFE, find_screen
-from pairsieve.weights import SIGLIP, SIGLIP2
+from pairsieve.recipe.heads.screens import NEUTRAL, UNSAFE, find_screen
+from pairsieve.recipe.weights import SIGLIP, SIGLIP2
+from pairsieve_worker.quality.fit import embed_files
+from pairsieve_worker.stages.concepts import screen_images
 from tests.harness import EXAMPLES
-from worker.quality.fit import embed_files
-from worker.stages.concepts import screen_images
 
 PHOTOS = sorted((EXAMPLES / "photos/images").iterdir())
 

@@ -6,14 +6,15 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from pairsieve.kinds import KINDS
 from pairsieve.recipe import resolve
-from worker import stages
-from worker.judgement import Judgement
-from worker.measuring import Batch, sift
-from worker.sheet import Sheet, table_of
-from worker.stages import recaption
-from worker.stages.recaption import checking
+from pairsieve.recipe.heads.kinds import KINDS
+from pairsieve_worker import stages
+from pairsieve_worker.engine.batch import Batch
+from pairsieve_worker.engine.judgement import Judgement
+from pairsieve_worker.engine.measuring import sift
+from pairsieve_worker.engine.sheet import Sheet, table_of
+from pairsieve_worker.stages import recaption
+from pairsieve_worker.stages.recaption import checking
 
 OLD, NEW = "my morning walk", "A street at dusk."
 GOOD = 0.2
@@ -32,10 +33,10 @@ def judge(monkeypatch):
         row = {"caption": caption, "words": len(caption.split()), "flaw": None if caption else "missing"} | columns
         sheet = Sheet(pa.Table.from_pylist([row | {recaption.ANSWER: answer}]).cast(_types(row)))
         sheet.set({name: pa.array([score], pa.float64()) for name in ("clip_score", "cosine")})
-        work = SimpleNamespace(recipe=recipe, cores=SimpleNamespace(call=lambda function, *given: function(*given)))
+        context = SimpleNamespace(recipe=recipe, cores=SimpleNamespace(call=lambda function, *given: function(*given)))
         for measure in recaption.measures(recipe)[1:]:
             rows = np.arange(1)
-            sheet.fill(rows, table_of(measure.take(Batch(work, sheet, rows, None)), measure.columns))
+            sheet.fill(rows, table_of(measure.take(Batch(context, sheet, rows, None)), measure.columns))
         judgement = Judgement(sheet, recipe, whole=True)
         sift(judgement, stages.active(recipe))
         sift(judgement, [recaption.STAGE])

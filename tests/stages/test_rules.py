@@ -4,10 +4,10 @@ import pyarrow as pa
 import pytest
 
 from pairsieve.recipe import resolve
-from worker import stages
-from worker.judgement import Judgement
-from worker.measuring import sift
-from worker.sheet import Sheet
+from pairsieve_worker import stages
+from pairsieve_worker.engine.judgement import Judgement
+from pairsieve_worker.engine.measuring import sift
+from pairsieve_worker.engine.sheet import Sheet
 
 NO_RESCUE = {"recaption": {"enabled": False}}
 THREE_WORDS = {"caption": {"min_words": 3}}

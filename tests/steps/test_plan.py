@@ -5,16 +5,16 @@ from unittest.mock import Mock
 
 import pytest
 
-from pairsieve.access import Access
+from pairsieve.guards.access import Access
+from pairsieve.guards.limits import Limits
+from pairsieve.jobs.ledger import Ledger
 from pairsieve.jobs.spec import JobSpec
-from pairsieve.ledger import Ledger
-from pairsieve.limits import Limits
 from pairsieve.recipe import Recipe
-from pairsieve.storage import Folder
+from pairsieve.storage.folder import Folder
+from pairsieve_worker.steps.plan import _plan
+from pairsieve_worker.steps.task import Stopped
 from tests.harness import write_manifest
 from tests.sources.reading import JPEG
-from worker.steps.plan import _plan
-from worker.task import Stopped
 
 
 def test_a_restarted_plan_spools_each_image_once(tmp_path):

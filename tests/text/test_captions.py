@@ -4,7 +4,7 @@ import pytest
 from pydantic import ValidationError
 
 from pairsieve.recipe.text import CaptionOptions
-from worker.text.captions import read_captions
+from pairsieve_worker.text.captions import read_captions
 
 
 def read(caption, **options):

@@ -6,8 +6,8 @@ from pydantic import ValidationError
 
 from pairsieve.recipe.languages import CODES
 from pairsieve.recipe.text import CaptionOptions, LanguageOptions
-from worker.text.captions import read_captions
-from worker.text.language import _model, identify
+from pairsieve_worker.text.captions import read_captions
+from pairsieve_worker.text.language import _model, identify
 
 CAPTIONS = {
     "en": "TWO BROWN DOGS RUN\nALONG THE BEACH",

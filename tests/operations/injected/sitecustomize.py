@@ -41,7 +41,7 @@ def audit(event, arguments):
         reaching(arguments[0])
     elif event == "socket.connect" and isinstance(arguments[1], tuple):
         reaching(arguments[1][0])
-    elif event == "import" and arguments[0] == "worker.loading":
+    elif event == "import" and arguments[0] == "pairsieve_worker.images.load":
         weaken_the_decoder()
 
 

@@ -1,0 +1,91 @@
+"""Who may talk to the service: those with the key or, where there is none, this machine's own user."""
+
+import ipaddress
+from urllib.parse import quote, urlsplit
+
+from redis import RedisError
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from pairsieve_app.api.problems import answer_browser, problem
+from pairsieve_app.api.rendering import page, wants_page
+from pairsieve_app.api.sessions import COOKIE, same_secret
+
+OPEN_PATHS = ("/healthz", "/readyz")
+SIGN_IN, SIGN_OUT = "/sign-in", "/sign-out"
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, api_key: str | None) -> None:
+        self._app = app
+        self._key = api_key
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_unstored(message: Message) -> None:
+            """What a browser has stored, it shows without asking, also after signing out."""
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message)["Cache-Control"] = "no-store"
+            await send(message)
+
+        if scope["type"] != "http" or scope["path"] in OPEN_PATHS:
+            await self._app(scope, receive, send)
+        else:
+            await (await self._refusal(HTTPConnection(scope)) or self._app)(scope, receive, send_unstored)
+
+    async def _refusal(self, request: HTTPConnection) -> ASGIApp | None:
+        if self._key:
+            return await _refusal_by_key(request, self._key)
+        # A web page can make a browser call loopback, under its own origin or under a name that it points there.
+        if not is_loopback(_host_name(request.headers.get("host", ""))):
+            return problem(403, "With no API key, only loopback names are served. Set PAIRSIEVE_API_KEY.", "Host")
+        if _is_from_elsewhere(request):
+            return problem(403, "With no API key, requests from other sites are refused.", "Origin")
+        return None
+
+
+async def _refusal_by_key(request: HTTPConnection, key: str) -> ASGIApp | None:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    given = token.strip() if scheme.lower() == "bearer" else request.headers.get("x-api-key", "")
+    if same_secret(given, key):
+        return None
+    is_admitted = request.scope["method"] == "POST" and request.scope["path"] in (SIGN_IN, SIGN_OUT)
+    if not is_admitted and (cookie := request.cookies.get(COOKIE)):
+        try:
+            is_admitted = await run_in_threadpool(request.app.state.sessions.is_open, cookie)
+        except RedisError as error:
+            return answer_browser(request, error)
+    if is_admitted:
+        # SameSite does not tell ports or sibling hosts apart, so their pages can make a browser send the cookie.
+        if _is_from_elsewhere(request):
+            return problem(403, "Requests from other sites must send the API key itself.", "Origin")
+        return None
+    if wants_page(request):
+        then = f"{quote(request.scope['path'])}?{request.scope['query_string'].decode('latin-1')}".rstrip("?")
+        return page(request, "sign_in.html", 401, is_wrong=False, then=then)
+    return problem(401, "Send the API key as 'Authorization: Bearer KEY'.")
+
+
+def _host_name(header: str) -> str | None:
+    try:
+        return None if "@" in header else urlsplit(f"//{header}").hostname
+    except ValueError:
+        return None
+
+
+def _is_from_elsewhere(request: HTTPConnection) -> bool:
+    headers = request.headers
+    # The browser's own word holds behind a proxy that rewrites Host, too.
+    if headers.get("sec-fetch-site") == "same-origin":
+        return False
+    if "origin" in headers:
+        return headers["origin"].partition("://")[2] != headers.get("host")
+    return headers.get("sec-fetch-site") in ("cross-site", "same-site") and headers.get("sec-fetch-dest") != "document"

@@ -1,0 +1,1 @@
+"""The command line: `main` parses, and each other file does the work of a command."""

@@ -1,0 +1,38 @@
+"""A report on the terminal."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from pairsieve.schema.report import Report
+
+
+def print_summary(report: Report, out: str) -> None:
+    console = Console(markup=False, highlight=False, emoji=False)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for heading in ("stage", "in", "dropped", "out", "reasons"):
+        table.add_column(heading, justify="left" if heading in ("stage", "reasons") else "right")
+    for stage in report.funnel:
+        reasons = ", ".join(f"{reason} {count:,}" for reason, count in stage.reasons.items())
+        table.add_row(stage.stage, f"{stage.input:,}", f"{stage.dropped:,}", f"{stage.output:,}", reasons)
+    console.print(table)
+
+    device = f" on {' and '.join(report.devices)}" if report.devices else ""
+    kept = f"Kept {report.kept:,} of {report.input:,} pairs ({report.retention_pct:.1f}%)"
+    console.out(f"\n{kept} in {report.timings.seconds:,.1f} s{device}.", style="bold")
+    if report.captions.rewritten:
+        console.out(f"{report.captions.rewritten:,} of them got a new caption.")
+    if revision := report.revision:
+        gained, lost = sum(revision.newly_kept.values()), sum(revision.newly_dropped.values())
+        console.out(f"This revision keeps {gained:,} that were dropped, and drops {lost:,} that were kept.")
+    for check in report.checks:
+        if check.status == "failed":
+            console.out(
+                f"{check.severity.capitalize()}: {check.message}", style="red" if check in report.errors else "yellow"
+            )
+        elif check.name == "safety_screen":
+            console.out(check.message)
+    images = {"webdataset": "shards", "folder": "images"}.get(report.recipe["export"]["format"])
+    if images and report.kept:
+        console.out(f"{images.capitalize():10}{out}/{images}/")
+    console.out(f"Verdicts  {out}/verdicts.parquet\nReport    {out}/report.html")

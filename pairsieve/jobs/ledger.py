@@ -1,0 +1,136 @@
+"""The files of a job's ledger/ folder: what was asked, what was read, and what was measured."""
+
+from functools import cached_property
+
+import pyarrow as pa
+from pydantic import BaseModel
+
+from pairsieve.errors import InvalidInput
+from pairsieve.jobs.spec import JobSpec, Terms
+from pairsieve.recipe import Recipe
+from pairsieve.schema.job import Job
+from pairsieve.schema.report import Report
+from pairsieve.storage.folder import Folder
+
+# Where in an output folder a run is written, while the one that it overwrites still stands.
+REPLACEMENT = ".replacement"
+_PARENT = "parent.parquet"
+
+
+def outputs(recipe: Recipe) -> list[str]:
+    """The files and folders that a job with this recipe may write beside ledger/."""
+    export = recipe.export
+    optional = {
+        "shards": export.format == "webdataset",
+        "images": export.format == "folder",
+        "embeddings": export.embeddings and export.format != "webdataset",
+        "composition.csv": recipe.report.composition,
+        "captions.md": recipe.recaption.enabled,
+    }
+    verdicts = [f"verdicts.{form}" for form in dict.fromkeys(["parquet", *export.verdicts])]
+    return ["report.json", "report.html", *verdicts, *(name for name, is_written in optional.items() if is_written)]
+
+
+class Plan(BaseModel):
+    """Written when the whole source has been read."""
+
+    chunks: list[int]  # the number of rows in each
+    terms: Terms | None = None  # under which it was read; see `Ledger.first_terms`
+
+
+class Ledger:
+    """`out` is the job's output folder and `files` its ledger/."""
+
+    def __init__(self, out: Folder) -> None:
+        self.out = out
+        self.files = out / "ledger"
+        self.scratch = out / ".scratch"
+
+    @property
+    def exists(self) -> bool:
+        return self.files.has("job.json")
+
+    @cached_property
+    def spec(self) -> JobSpec:
+        if not self.exists:
+            raise InvalidInput(f"{self.out.uri} is not the output of a pairsieve job: it has no ledger/job.json.")
+        return JobSpec.model_validate(self.files.read_json("job.json"))
+
+    @property
+    def data(self) -> Folder:
+        """Where the job's collections are. A service's job lies in its data directory."""
+        return Folder(self.spec.data_dir or self.out.uri.removesuffix(f"/jobs/{self.spec.id}"))
+
+    def write_spec(self, spec: JobSpec) -> None:
+        self.files.write_json("job.json", spec.model_dump(mode="json"))
+
+    def replace_spec(self, spec: JobSpec) -> None:
+        if spec != self.spec:
+            self.files.write_json("job.json", spec.model_dump(mode="json"), replace=True)
+
+    def forget_spec(self) -> None:
+        self.files.remove("job.json")
+
+    def remove_scratch(self) -> None:
+        self.scratch.remove()
+        self.out.remove_drafts()
+        self.files.remove_drafts()
+        for name in self.files.names("matches"):
+            (self.files / f"matches/{name}").remove_drafts()
+
+    def read_end(self) -> Job | None:
+        return Job.model_validate(self.files.read_json("end.json")) if self.files.has("end.json") else None
+
+    def write_end(self, job: Job) -> None:
+        if self.read_end() != job:
+            self.forget_end()
+        self.files.write_json("end.json", job.model_dump(mode="json"))
+
+    def forget_end(self) -> None:
+        self.files.remove("end.json")
+
+    def read_report(self) -> Report:
+        return Report.model_validate(self.out.read_json("report.json"))
+
+    def read_plan(self) -> Plan | None:
+        return Plan.model_validate(self.files.read_json("plan.json")) if self.files.has("plan.json") else None
+
+    def write_plan(self, plan: Plan) -> None:
+        self.files.write_json("plan.json", plan.model_dump(), replace=self.files.has("plan.json"))
+
+    @property
+    def has_inherited(self) -> bool:
+        return self.files.has(_PARENT)
+
+    def write_inheritance(self, sides: pa.Table, terms: Terms) -> None:
+        """The last file that a revision takes over: where its parent's verdicts fell, and the parent's terms."""
+        self.files.write_table(_PARENT, sides, terms.model_dump())
+
+    def read_parent_sides(self) -> pa.Table | None:
+        return self.files.read_table(_PARENT) if self.has_inherited else None
+
+    def first_terms(self) -> Terms:
+        """Those of any file that does not note its own."""
+        if not self.has_inherited:
+            return self.spec.terms
+        with self.files.parquet(_PARENT) as parquet:
+            return Terms.model_validate(self.files.notes(parquet))
+
+    def read_fingerprint(self) -> str | None:
+        return self.files.read_json("source.json")["fingerprint"] if self.files.has("source.json") else None
+
+    def write_fingerprint(self, fingerprint: str) -> None:
+        self.files.write_json("source.json", {"fingerprint": fingerprint})
+
+    @staticmethod
+    def rows(chunk: int) -> str:
+        return f"rows/{chunk:06d}.parquet"
+
+    @staticmethod
+    def measured(chunk: int) -> str:
+        return f"measured/{chunk:06d}.parquet"
+
+    def parts(self) -> list[tuple[Folder, str, int]]:
+        """Where every chunk's measurements are, with its number of rows."""
+        plan = self.read_plan()
+        return [(self.files, self.measured(chunk), rows) for chunk, rows in enumerate(plan.chunks if plan else [])]

@@ -1,0 +1,74 @@
+"""What an `--out` folder holds. Two runs' files never mix, and no file goes that pairsieve did not write."""
+
+import re
+from itertools import chain
+from typing import NamedTuple
+
+from pairsieve.errors import Conflict
+from pairsieve.jobs.ledger import REPLACEMENT, Ledger, outputs
+from pairsieve.recipe import Recipe
+from pairsieve.sources import Source
+from pairsieve.storage.folder import Folder
+
+_NUMBERED = re.compile(r"(shards|embeddings)/\d{5,}\.(tar|parquet|npy)")
+_NOT_A_REPORT = (OSError, ValueError, KeyError, TypeError, Conflict)
+
+
+class EarlierRun(NamedTuple):
+    job: str
+    collection: str | None
+
+
+def finished_run(out: Folder) -> EarlierRun | None:
+    try:
+        report = out.read_json("report.json")
+        return EarlierRun(report["job"], report["collection"])
+    except _NOT_A_REPORT:
+        return None
+
+
+def check_room(out: Folder, recipe: Recipe | None, overwrite: bool) -> list[str]:
+    """The names of an earlier run that must go before one with `recipe` writes to `out`."""
+    # A run that was killed before it wrote its spec leaves an empty ledger/.
+    names = [name for name in out.names() if not name.startswith(".") and (name != "ledger" or out.names(name))]
+    if names and not overwrite:
+        raise Conflict(f"{out.uri} is not empty. Choose another --out, or add --overwrite.")
+    ours = _ours(Ledger(out))
+    in_the_way = sorted(set(names) & {"ledger", *(outputs(recipe) if recipe else [])} - set(ours))
+    if foreign := in_the_way or _added(out, ours):
+        raise Conflict(f"{out.locate(foreign[0])} was not written by pairsieve. Move it, or choose another --out.")
+    return ours
+
+
+def check_source_stays(out: Folder, doomed: list[str], source: Source) -> None:
+    """An earlier run's shards or images can be the next run's input, also as the rows of a manifest."""
+    places = tuple(f"{out.locate(name)}/" for name in [*doomed, REPLACEMENT])
+    rows = (uri for table in source.tables() for uri in table["uri"].drop_null().to_pylist())
+    uris = chain(source.files(), rows if "images" in doomed else ())
+    if any(f"{uri}/".startswith(places) for uri in uris):
+        raise Conflict(f"--overwrite would remove the source's files, which are in {out.uri}. Choose another --out.")
+
+
+def _ours(ledger: Ledger) -> list[str]:
+    """What an earlier run or download has written there, in an order in which it can be removed in part."""
+    if ledger.exists:
+        report, *others = outputs(ledger.spec.recipe)
+        return [report, *others[::-1], ".scratch", "ledger"]
+    try:
+        return outputs(Recipe.model_validate(ledger.out.read_json("report.json")["recipe"]))[::-1]
+    except _NOT_A_REPORT:
+        return [] if ledger.out.names("ledger") else ["ledger"]
+
+
+def _added(out: Folder, ours: list[str]) -> list[str]:
+    """Files that someone has put among a run's shards or images."""
+    files = [name for folder in ("shards", "embeddings", "images") if folder in ours for name in out.walk(folder)]
+    samples = (
+        out.read_table("verdicts.parquet", ["sample"]) if "images" in ours and out.has("verdicts.parquet") else None
+    )
+    written = {
+        f"images/{name}.{kind}"
+        for name in (samples["sample"].to_pylist() if samples else [])
+        for kind in ("jpg", "txt")
+    }
+    return [name for name in files if name not in written and not _NUMBERED.fullmatch(name) and "/." not in name]

@@ -1,0 +1,230 @@
+"""Jobs' lives. Redis has the live state; the job's folder has enough to bring it back."""
+
+import logging
+import re
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from pairsieve.errors import Conflict, InvalidInput, NotFound
+from pairsieve.guards.logs import redact
+from pairsieve.jobs.collections import Collection
+from pairsieve.jobs.ledger import Ledger
+from pairsieve.jobs.redis.board import Board, job_key
+from pairsieve.jobs.redis.identity import Announcer
+from pairsieve.jobs.spec import JobSpec
+from pairsieve.schema.job import Deleted, Job, Progress, State
+from pairsieve.storage.folder import Folder
+
+log = logging.getLogger(__name__)
+_ALL = "pairsieve:jobs"
+_RESTORED = "pairsieve:restored"
+
+
+class JobStore:
+    def __init__(self, redis_url: str, data: Folder) -> None:
+        self.board = Board(redis_url)
+        self.redis = self.board.redis
+        self.data = data
+        self.announcer = Announcer(self.redis, data)
+
+    def home(self, job_id: str) -> Folder:
+        """Where the service keeps a job. A local `curate` gives its output folder instead."""
+        return self.data / f"jobs/{job_id}"
+
+    def ledger(self, job_id: str) -> Ledger:
+        return Ledger(Folder(self._record(job_id)["folder"]))
+
+    def start(self, spec: JobSpec, folder: Folder) -> Job:
+        """Queue a new job, or one that was stopped: every step skips what its folder already holds."""
+        ledger = Ledger(folder)
+        ledger.write_spec(spec)
+        if ledger.spec.request_digest != spec.request_digest:
+            raise reused_key()
+        return self._queue(ledger)
+
+    def _queue(self, ledger: Ledger) -> Job:
+        ledger.forget_end()
+        if self._register(_queued(ledger.spec), ledger):
+            log.info("Queued.", extra={"job": ledger.spec.id})
+        return self.get(ledger.spec.id)
+
+    def get(self, job_id: str) -> Job:
+        record = self._record(job_id)
+        job = Job.model_validate_json(record["job"])
+        if job.finished:
+            return job
+        step: Any = record.get("step", "measure")
+        running = sum(map(int, self.redis.hvals(job_key(job_id, "partial"))))
+        total = int(record.get(f"total:{step}", 0)) or None
+        progress = Progress(step=step, done=int(float(record.get(f"done:{step}", 0))) + running, total=total)
+        workers = self.board.presence.workers()
+        loading = next((f"Loading the model {worker.loading}." for worker in workers if worker.loading), None)
+        message = loading if workers else "Waiting for a worker. Start one with `pairsieve worker`."
+        if workers and "behind" in record:
+            message = f"Waiting for job {record['behind']} to join the collection."
+        state = "running" if "step" in record else "queued"
+        return job.model_copy(update={"state": state, "progress": progress, "message": message})
+
+    def page(self, offset: int, limit: int) -> tuple[list[Job], int]:
+        """Some jobs, the newest first, and the number of all."""
+        self.restore()
+        jobs = []
+        for job_id in self.redis.zrevrange(_ALL, offset, offset + limit - 1):
+            with suppress(NotFound):
+                jobs.append(self.get(job_id.decode()))
+        return jobs, self.redis.zcard(_ALL)
+
+    def counts(self, job_id: str, prefix: str) -> dict[str, float]:
+        """What tasks have added up under `prefix`."""
+        record = self._record(job_id)
+        return {name.removeprefix(prefix): float(value) for name, value in record.items() if name.startswith(prefix)}
+
+    def end(self, job_id: str, state: State, **outcome: Any) -> bool:
+        """Finish a job, unless it has been finished already."""
+
+        def finish(pipe: Any) -> Job | None:
+            job = self.get(job_id)
+            if job.finished:
+                return None
+            job = job.model_copy(update={"state": state, "finished_at": datetime.now(UTC), "message": None, **outcome})
+            pipe.multi()
+            pipe.hset(job_key(job_id), "job", job.model_dump_json())
+            self.board.clear(pipe, job_id)
+            return job
+
+        job = self.redis.transaction(finish, job_key(job_id), value_from_callable=True)
+        if job:
+            log.info("%s.", state.capitalize(), extra={"job": job_id})
+            self.tidy(job)
+            if job.collection:
+                self.board.pass_turn(job.collection)
+        return job is not None
+
+    def tidy(self, job: Job) -> None:
+        """Leave a finished job's folder and collection as they should stay."""
+        ledger = self.ledger(job.id)
+        self.redis.delete(job_key(job.id, "partial"), job_key(job.id, "fetched"))
+        try:
+            ledger.remove_scratch()
+            if job.collection and job.state != "succeeded":
+                Collection(ledger.data, job.collection).withdraw(job.id)
+            ledger.write_end(job)
+        except (OSError, InvalidInput) as error:
+            # The disk may be what failed the job. Without this file, a Redis that loses its data runs the job again.
+            log.warning("Could not store the job's end: %s", error, extra={"job": job.id})
+        with suppress(OSError):
+            self.remove_if_deleted(job.id, ledger)
+
+    def remove_if_deleted(self, job_id: str, ledger: Ledger) -> None:
+        """For whoever has written to a job's folder while it may have been deleted. A user's own is never removed."""
+        if ledger.out == self.home(job_id) and not ledger.exists:
+            ledger.out.remove()
+
+    def cancel(self, job_id: str) -> Job:
+        self.end(job_id, "cancelled")
+        job = self.get(job_id)
+        if job.state != "cancelled":
+            raise Conflict(f"Job {job_id} has already {job.state}.")
+        return job
+
+    def resume(self, job_id: str) -> Job:
+        job = self.get(job_id)
+        if job.state == "succeeded":
+            raise Conflict(f"Job {job_id} has succeeded. To change its result, make a revision.")
+        if not job.finished:
+            return job
+        try:
+            return self._queue(self.ledger(job_id))
+        except (InvalidInput, FileNotFoundError):  # its spec has just been deleted
+            raise no_job(job_id) from None
+
+    def delete(self, job_id: str) -> Deleted:
+        job, ledger = self.get(job_id), self.ledger(job_id)
+        if ledger.out != self.home(job_id):
+            raise Conflict(f"Job {job_id} writes to the folder of a `pairsieve curate`. It can only be cancelled.")
+        self.end(job_id, "cancelled")
+        relied_on_by = Collection(self.data, job.collection).withdraw(job_id) if job.collection else []
+        ledger.forget_spec()
+        self.forget(job_id)
+        ledger.out.remove()
+        return Deleted(id=job_id, relied_on_by=relied_on_by)
+
+    def forget(self, job_id: str) -> None:
+        with self.redis.pipeline() as pipe:
+            self.board.clear(pipe, job_id)
+            pipe.delete(job_key(job_id)).zrem(_ALL, job_id).execute()
+
+    def restore(self) -> None:
+        """If Redis has been restarted or emptied, it may lack some or all of what the folders say. Tell it."""
+        self.announcer.announce()
+        run = self.redis.info("server")["run_id"]
+        if self.redis.get(_RESTORED) == run.encode():
+            return
+        for job_id in {*self.data.names("jobs"), *map(bytes.decode, self.redis.zrange(_ALL, 0, -1))}:
+            try:
+                self.recover(job_id)
+            except (Conflict, ValueError) as error:
+                log.error("Cannot be read: %s", error, extra={"job": job_id})
+        self.redis.set(_RESTORED, run)
+
+    def recover(self, job_id: str) -> None:
+        """Make Redis agree with the job's folder on whether it exists and has finished."""
+        ledger = Ledger(self.home(job_id))
+        if ledger.exists:
+            self._register(ledger.read_end() or _queued(ledger.spec), ledger)
+        elif self.redis.hget(job_key(job_id), "folder") == ledger.out.uri.encode():
+            self.forget(job_id)
+
+    def _register(self, job: Job, ledger: Ledger) -> bool:
+        """False, and no change, if Redis knows the job and agrees on whether it has finished."""
+
+        def register(pipe: Any) -> bool:
+            known = pipe.hget(job_key(job.id), "job")
+            if known and Job.model_validate_json(known).finished == job.finished:
+                return False
+            pipe.multi()
+            pipe.delete(job_key(job.id))
+            pipe.hset(job_key(job.id), mapping={"job": job.model_dump_json(), "folder": ledger.out.uri})
+            if job.collection:
+                pipe.hset(job_key(job.id), "collection", job.collection)
+            pipe.zadd(_ALL, {job.id: job.created_at.timestamp()})
+            (self.board.clear if job.finished else self.board.start)(pipe, job.id)
+            return True
+
+        is_new: bool = self.redis.transaction(register, job_key(job.id), value_from_callable=True)
+        # `delete` removes the spec and then forgets the job. So either it has yet to forget, or this sees no spec.
+        if not ledger.exists:
+            self.forget(job.id)
+            return False
+        self.board.advance(job.id)
+        return is_new
+
+    def _record(self, job_id: str) -> dict[str, str]:
+        fields = {}
+        if re.fullmatch("[0-9A-Za-z]{1,64}", job_id) and b"job" not in (fields := self.redis.hgetall(job_key(job_id))):
+            self.recover(job_id)
+            fields = self.redis.hgetall(job_key(job_id))
+        if b"job" not in fields:
+            raise no_job(job_id)
+        return {name.decode(): value.decode() for name, value in fields.items()}
+
+
+def no_job(job_id: str) -> NotFound:
+    return NotFound(f"There is no job '{job_id}'.")
+
+
+def reused_key() -> Conflict:
+    return Conflict("This key was used for a different request. Send a new one.", "Idempotency-Key")
+
+
+def _queued(spec: JobSpec) -> Job:
+    return Job(
+        id=spec.id,
+        state="queued",
+        source=redact(spec.source),
+        preset=spec.recipe.preset,
+        collection=spec.collection,
+        parent=spec.parent.id if spec.parent else None,
+        created_at=spec.created_at,
+    )

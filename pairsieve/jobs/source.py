@@ -1,0 +1,33 @@
+"""Opens a job's source, and notices when it is no longer the one that the ledger describes."""
+
+from pairsieve.errors import Conflict
+from pairsieve.guards.logs import redact
+from pairsieve.jobs.ledger import Ledger
+from pairsieve.jobs.spec import JobSpec
+from pairsieve.sources import Source, open_source
+from pairsieve.sources.packing import SUFFIX, Packed
+
+UPLOAD = "upload"
+
+
+def open_job_source(spec: JobSpec, ledger: Ledger) -> Source | Packed:
+    if spec.uploaded:
+        upload = ledger.files / UPLOAD
+        if spec.source.endswith(SUFFIX):
+            return Packed(upload, spec.source)
+        access = spec.access.model_copy(update={"paths": [upload.uri, *(spec.access.paths or [])]})
+        return open_source(upload.locate(spec.source), spec.columns, access, spec.limits)
+    return open_source(spec.source, spec.columns, spec.access, spec.limits)
+
+
+def check_unchanged(spec: JobSpec, source: Source | Packed, ledger: Ledger) -> str:
+    """The source's fingerprint, if the ledger has the same one or none yet."""
+    # An upload is part of the ledger, and copying a ledger changes its files' times.
+    now = UPLOAD if spec.uploaded or isinstance(source, Packed) else source.fingerprint()
+    if ledger.read_fingerprint() not in (None, now):
+        raise Conflict(
+            f"{redact(spec.source)} has changed since it was read, so its measurements no longer hold. "
+            "Curate it afresh (--overwrite, or a new job).",
+            "source",
+        )
+    return now

@@ -1,0 +1,1 @@
+"""Small functions of an image embedding, and the fitted ones that ship."""

@@ -1,0 +1,1 @@
+"""The records that cross an interface: rows, requests, jobs, verdicts and reports."""

@@ -1,0 +1,113 @@
+"""What clients send, and the answers that are not a job, a verdict or a report."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from pairsieve.recipe import Recipe
+from pairsieve.recipe.options import Strict
+from pairsieve.schema.job import Job
+from pairsieve.schema.rows import Columns
+from pairsieve.schema.verdict import Verdict
+
+
+class _DocumentedAsRecipe:
+    """Kept as it was written, since a revision builds on that; `resolve` validates it."""
+
+    @staticmethod
+    def __get_pydantic_json_schema__(_: Any, handler: Any) -> Any:
+        return handler(Recipe.__pydantic_core_schema__)
+
+
+RecipeChanges = Annotated[dict[str, Any], _DocumentedAsRecipe]
+Replaces = Annotated[
+    str | None,
+    Field(
+        pattern="^[0-9A-Za-z]{1,64}$",
+        description="A job whose place in the collection this one takes once it has succeeded.",
+    ),
+]
+
+
+class JobOptions(Strict):
+    recipe: RecipeChanges = Field(default_factory=dict)
+    columns: Columns = Columns()
+    collection: str | None = None
+    """Deduplicate against this collection, and add the kept images to it."""
+    limit: int | None = Field(None, ge=1)
+    """Read only the first rows."""
+    replaces: Replaces = None
+
+
+class JobRequest(JobOptions):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {"source": "/data/shard-000.tar", "recipe": {"clip": {"min_score": 0.06}}},
+                {"pairs": [{"key": "1", "image": "https://example.org/cat.jpg", "caption": "A cat on a sofa"}]},
+            ]
+        }
+    )
+
+    source: str | None = Field(None, min_length=1, max_length=4096)
+    """A manifest, tars, a folder or a zip: a path or URL that the service is allowed to read."""
+    pairs: list[dict[str, Any]] | None = Field(None, min_length=1)
+    """The rows themselves: `image` (a URL, path or base64), `caption`, an optional `key`, and any other columns."""
+
+    @model_validator(mode="after")
+    def _one_input(self) -> Self:
+        if (self.source is None) == (self.pairs is None):
+            raise ValueError("Give either `source` or `pairs`")
+        return self
+
+
+class RevisionRequest(Strict):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"recipe": {"clip": {"min_score": 0.08}}}]})
+
+    recipe: RecipeChanges = Field(default_factory=dict)
+    """Laid over the first job's recipe."""
+    retry_failed: bool = False
+    """Fetch again the images whose download failed."""
+    replaces: Replaces = None
+
+
+class ScoreOptions(Strict):
+    caption: str = ""
+    recipe: RecipeChanges = Field(default_factory=dict)
+    job: str | None = None
+    """Apply this finished job's recipe and cut-offs, with `recipe` laid over them."""
+    recaption: bool = False
+    """Also write a new caption, which takes seconds on a CPU."""
+    metadata: dict[str, float | None] = Field(default_factory=dict)
+    """Values for the `metadata` stage, such as `punsafe`."""
+
+
+class ScoreRequest(ScoreOptions):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"image": "https://example.org/cat.jpg", "caption": "A cat on a sofa"}]}
+    )
+
+    image: str = Field(min_length=1)
+    """An http(s) URL, a `data:` URL or base64."""
+
+
+class Score(Verdict):
+    """The verdict on one pair, with every score that could be measured."""
+
+    undecided: list[str]
+    """Stages that need a whole job, and so did not judge this pair in full."""
+
+
+class JobPage(BaseModel):
+    jobs: list[Job]
+    total: int
+
+
+class VerdictPage(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    verdicts: list[Verdict]
+    total: int
+    """Verdicts that match the filters, on all pages."""
+    next_offset: int | None
+    """The `offset` of the next page; null on the last."""

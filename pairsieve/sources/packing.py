@@ -1,0 +1,89 @@
+"""Any local source as one file for upload: a zip of Parquet tables of its rows, with the images inside."""
+
+import io
+import zipfile
+from collections.abc import Iterator
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from pairsieve.errors import BadRow, InvalidInput
+from pairsieve.guards.access import WEB, Access
+from pairsieve.guards.limits import MB, Limits
+from pairsieve.schema.rows import AS_WRITTEN, EXTRA, ROW_SCHEMA, Columns, first_rows, named
+from pairsieve.sources import open_source
+from pairsieve.sources.fetch import read_images
+from pairsieve.storage.folder import Folder
+
+SUFFIX = ".pairsieve"
+_SCHEMA = ROW_SCHEMA.append(pa.field("data", pa.large_binary())).append(pa.field("image", pa.string()))
+_PART_BYTES = 32 * MB
+_MOST_PART_BYTES = 1000 * MB
+
+
+def pack(uri: str, columns: Columns, file: IO[bytes], limit: int | None = None) -> None:
+    """Bad rows stay rows and URLs stay URLs, so the service gives the verdicts that a local run would."""
+    source, uri = open_source(uri, columns, Access(), Limits()), Access().check(uri)
+    with zipfile.ZipFile(file, "w") as archive:
+        parts = (part for table in first_rows(source.tables(), limit) for part in _with_images(named(table, uri)))
+        for number, table in enumerate(parts):
+            with archive.open(f"{number:08d}.parquet", "w", force_zip64=True) as member:
+                pq.write_table(table, member, compression="none", use_dictionary=False, write_statistics=False)
+        archive.comment = f"{source.has_images:d}{source.has_captions:d}".encode()
+
+
+def _with_images(table: pa.Table) -> Iterator[pa.Table]:
+    rows = table.select(_SCHEMA.names).to_pylist()
+    local = [row["uri"] and not row["problem"] and not row["data"] and not row["uri"].startswith(WEB) for row in rows]
+    wanted = ((row["uri"], row["offset"], row["length"]) for row, here in zip(rows, local, strict=True) if here)
+    files, part, size = read_images(wanted, Limits().image_bytes), [], 0
+    for index, row in enumerate(rows):
+        file = next(files) if local[index] else row["data"]
+        if isinstance(file, BadRow):
+            part.append(row | {"problem_stage": "load", "problem": file.reason, "problem_detail": file.detail})
+        else:
+            part.append(row | {"data": file})
+            size += len(file or b"")
+        if size > _PART_BYTES or index == len(rows) - 1:
+            extras = table.drop_columns(_SCHEMA.names).slice(index + 1 - len(part), len(part))
+            ours = pa.Table.from_pylist(part, _SCHEMA)
+            yield pa.table([*ours.columns, *extras.columns], names=[*ours.column_names, *extras.column_names])
+            part, size = [], 0
+
+
+class Packed:
+    """Reads what `pack` wrote, as a `Source` would. The file came from a client, so it may name no path."""
+
+    def __init__(self, folder: Folder, name: str) -> None:
+        self._folder, self._name = folder, name
+        self.estimate = None
+        first = next(self.tables(), _SCHEMA.empty_table())
+        self.extra_columns = [name.removeprefix(EXTRA) for name in first.column_names if name.startswith(EXTRA)]
+        with folder.open(name) as file, zipfile.ZipFile(file) as archive:
+            self.has_images, self.has_captions = archive.comment[:1] == b"1", archive.comment[1:] == b"1"
+
+    def tables(self) -> Iterator[pa.Table]:
+        try:
+            with self._folder.open(self._name) as file, zipfile.ZipFile(file) as archive:
+                for member in archive.infolist():
+                    yield _read_part(archive, member)
+        except (zipfile.BadZipFile, pa.ArrowException, KeyError, ValueError) as error:
+            raise InvalidInput(f"{self._name} is damaged, or was not packed by pairsieve's client.", "file") from error
+
+
+def _read_part(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> pa.Table:
+    if member.compress_type != zipfile.ZIP_STORED or member.file_size > _MOST_PART_BYTES:
+        raise ValueError
+    parquet = pq.ParquetFile(io.BytesIO(archive.read(member)))
+    groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+    if sum(group.total_byte_size for group in groups) > _MOST_PART_BYTES or parquet.metadata.num_rows > 1_000_000:
+        raise ValueError
+    table = parquet.read()
+    columns = {field.name: table[field.name].cast(field.type) for field in _SCHEMA}
+    is_web = pc.match_substring_regex(columns["uri"], "^https?://")
+    no_place = pa.nulls(len(table), pa.int64())
+    columns |= {"uri": pc.if_else(is_web, columns["uri"], None), "offset": no_place, "length": no_place}
+    columns |= {name: table[name].cast(pa.string()) for name in table.column_names if name.startswith(AS_WRITTEN)}
+    return pa.table(columns | {name: table[name] for name in table.column_names if name.startswith(EXTRA)})

@@ -1,0 +1,69 @@
+"""Keeps the best copy of each image among a job's rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from pairsieve.recipe.dedup import DedupOptions
+from pairsieve.storage.row_reader import RowReader
+from pairsieve_worker.dedup.clusters import ABSENT, BEATEN, PLACE, RESCUED, Clusters
+from pairsieve_worker.dedup.findings import Findings
+from pairsieve_worker.dedup.pairs import first_alike
+from pairsieve_worker.dedup.tools import Tools
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The arrays are aligned with `eligible`."""
+
+    original: np.ndarray
+    """The id of the kept copy, or -1 for a kept row."""
+    exact: np.ndarray
+    """The row has the same bytes as its kept copy."""
+    comparisons: int
+    """Pairs of different files that were compared, those behind `known` included."""
+    known: pa.Table
+    """Hand it back with the same pool and matching options: rows that it covers are not searched again."""
+
+
+def choose(
+    reader: RowReader,
+    eligible: np.ndarray,
+    rescued: np.ndarray,
+    captions: np.ndarray | None,
+    options: DedupOptions,
+    tools: Tools,
+    known: pa.Table | None = None,
+) -> Choice:
+    """`rescued` and `captions` are aligned with `eligible`. Given `captions`, only rows with equal ones are merged."""
+    if options.method == "none" or not len(eligible):
+        nothing = known if known is not None else Findings.start(reader, np.empty(0, np.int64)).table()
+        return Choice(np.full(len(eligible), -1), np.zeros(len(eligible), bool), 0, nothing)
+    if known is not None and np.isin(eligible, (found := Findings.load(known)).ids).all():
+        clusters = Clusters(reader, found, options, tools)
+    else:
+        found = Findings.start(reader, np.sort(eligible).astype(np.int64))
+        clusters = Clusters(reader, found, options, tools)
+        clusters.search()
+
+    places = np.searchsorted(found.ids, eligible)
+    image, rank = found.image[places], clusters.rank(places) | rescued * RESCUED
+    best = np.full(len(found.ids), ABSENT)
+    np.minimum.at(best, image, rank)
+    owner, beaten = clusters.settle(best)
+    kept = best[owner[image]] & PLACE
+    if captions is not None:
+        kept = places[_keep_each_caption(clusters, image, rank | beaten[image] * BEATEN, first_alike(kept, captions))]
+    dropped = kept != places
+    original = np.where(dropped, found.ids[kept], -1)
+    return Choice(original, dropped & (found.image[kept] == image), found.comparisons, found.table())
+
+
+def _keep_each_caption(clusters: Clusters, image: np.ndarray, rank: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """For each row, the row that stays for it. A group is the rows of one cluster that have one caption."""
+    keeper, waiting = np.arange(len(image)), np.argsort(rank)
+    while len(waiting):
+        keeper[waiting] = waiting[first_alike(group[waiting])]
+        waiting = waiting[~clusters.match(np.stack([image[waiting], image[keeper[waiting]]], 1))]
+    return keeper

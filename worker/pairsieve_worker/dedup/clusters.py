@@ -1,0 +1,118 @@
+"""From matched pairs of images to clusters, in which every copy matches the kept image directly."""
+
+from functools import cached_property
+
+import numpy as np
+
+from pairsieve.recipe.dedup import DedupOptions
+from pairsieve.storage.row_reader import RowReader
+from pairsieve_worker.dedup.findings import Findings
+from pairsieve_worker.dedup.graph import best_linked, loose_ends, owners, to_best_partners, within_groups
+from pairsieve_worker.dedup.matcher import UNMARKED, Matcher, matcher_for
+from pairsieve_worker.dedup.pairs import codes, distinct, first_alike, member_of
+from pairsieve_worker.dedup.tools import Tools
+
+# A rank is lower for a better copy. Its bits, from the top: these three flags, the standing, the row's place.
+ABSENT, RESCUED, BEATEN = 1 << 62, 1 << 61, 1 << 60
+PLACE = (1 << 30) - 1
+_KEPT_RIVALS = 8
+_CROWD = 3  # so many copies can fill a row's list of neighbours and hide the rest
+
+
+class Clusters:
+    """Adds to `found` whatever it has to compare. Images are named by their place in `found.ids`."""
+
+    def __init__(self, reader: RowReader, found: Findings, options: DedupOptions, tools: Tools) -> None:
+        self._reader, self._found, self._options, self._tools = reader, found, options, tools
+
+    def search(self) -> None:
+        self._search()
+        self._release_templates()
+
+    def _release_templates(self) -> None:
+        """A picture that others mark in different ways is a template, and their marks are what they are about."""
+        found = self._found
+        (marks,) = np.nonzero(np.abs(found.leads) == UNMARKED)
+        bare, marked = np.where(found.leads[marks, None] > 0, found.pairs[marks], found.pairs[marks, ::-1]).T
+        differs = ~self.match(np.stack([marked, marked[first_alike(bare)]], 1))
+        found.leads[marks[np.isin(bare, bare[differs])]] = np.nan
+
+    def _search(self) -> None:
+        """Match all images, then let those that may have been crowded look again among the ones that are left."""
+        found, places = self._found, np.arange(len(self._found.ids))
+        rank = np.where(found.image == places, self.rank(places), ABSENT)
+        asking = left = np.flatnonzero(rank != ABSENT)
+        tried = codes(found.pairs)
+        while self._options.method != "exact" and len(asking) and len(left) > 1:
+            pairs = np.searchsorted(found.ids, self._matcher.propose(found.ids[asking], found.ids[left]))
+            pairs = pairs[~member_of(codes(pairs), np.concatenate([tried, codes(found.pairs)]))]
+            tried, known = np.concatenate([tried, codes(pairs)]), len(found.pairs)
+            # Confirming a copy is slow. A few pairs gather a crowd, and most of the others then lie inside it.
+            first = to_best_partners(pairs, rank)
+            self._add_matches(pairs[first])
+            owner, pairs = self.settle(rank)[0], pairs[~first]
+            self._add_matches(self._unknown(pairs[owner[pairs[:, 0]] != owner[pairs[:, 1]]]))
+            if len(found.pairs) == known:
+                return
+            left = np.flatnonzero((self.settle(rank)[0] == places) & (rank != ABSENT))
+            asking = left[np.bincount(found.matches.ravel(), minlength=len(places))[left] >= _CROWD]
+
+    def rank(self, places: np.ndarray) -> np.ndarray:
+        ranks: np.ndarray = self._found.standing[places] << PLACE.bit_length() | places
+        return ranks
+
+    def settle(self, rank: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each image, the kept one that it matches (or itself), and whether a copy is plainly better than it."""
+        found, present = self._found, rank != ABSENT
+        while True:
+            self._tools.checkpoint()
+            rivals = present[found.pairs].all(1) & (np.diff(rank[found.pairs] & RESCUED)[:, 0] == 0)
+            beaten = np.zeros(len(rank), bool)
+            for side, lead in enumerate((-1, 1)):
+                beaten[found.pairs[rivals & (np.sign(found.leads) == lead), side]] = True
+            merit = rank | beaten * BEATEN
+            owner = owners(merit, present, found.matches)
+            if not len(pairs := self._next_pairs(merit, present, owner)):
+                return owner, beaten
+            self._learn(pairs)
+
+    def match(self, pairs: np.ndarray) -> np.ndarray:
+        """Whether each pair is one image, or two copies of one."""
+        self._learn(self._unknown(distinct(pairs)))
+        matching: np.ndarray = (pairs[:, 0] == pairs[:, 1]) | member_of(codes(pairs), codes(self._found.matches))
+        return matching
+
+    def _next_pairs(self, merit: np.ndarray, present: np.ndarray, owner: np.ndarray) -> np.ndarray:
+        """What has yet to be compared before these owners can stand."""
+        matches = self._found.matches
+        if not len(ends := loose_ends(owner, matches)):
+            return ends
+        best = best_linked(merit, matches)
+        doubts = self._unknown(ends[present[ends].all(1)])
+        if not len(doubts):
+            kept = np.flatnonzero(present & (owner == np.arange(len(owner))))
+            doubts = self._unknown(within_groups(kept, best[kept], _KEPT_RIVALS))
+        # Linked images are mostly one picture, and then their best one takes them all in one round.
+        unsettled = np.flatnonzero(present & np.isin(best, best[doubts[:, 0]]))
+        direct = self._unknown(distinct(np.stack([unsettled, best[unsettled]], 1)))
+        return distinct(direct, doubts[~np.isin(best[doubts[:, 0]], best[direct[:, 0]])])
+
+    def _learn(self, pairs: np.ndarray) -> None:
+        self._found.add(pairs, self._compare(pairs))
+
+    def _add_matches(self, pairs: np.ndarray) -> None:
+        """Most proposals are no match, and those are not worth storing."""
+        leads = self._compare(pairs)
+        self._found.add(pairs[~np.isnan(leads)], leads[~np.isnan(leads)])
+
+    def _unknown(self, pairs: np.ndarray) -> np.ndarray:
+        unknown: np.ndarray = pairs[~member_of(codes(pairs), codes(self._found.pairs))]
+        return unknown
+
+    def _compare(self, pairs: np.ndarray) -> np.ndarray:
+        self._found.comparisons += len(pairs)
+        return self._matcher.compare(self._found.ids[pairs]) if len(pairs) else np.empty(0)
+
+    @cached_property
+    def _matcher(self) -> Matcher:
+        return matcher_for(self._reader, self._options, self._tools)

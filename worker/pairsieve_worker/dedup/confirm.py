@@ -1,0 +1,54 @@
+"""The last word on pairs whose thumbnails match: embeddings on those with a mark, image files on those with print."""
+
+import numpy as np
+import pyarrow as pa
+
+from pairsieve.storage.row_reader import RowReader
+from pairsieve_worker.dedup.closer import Original, look_closer
+from pairsieve_worker.dedup.matcher import UNMARKED
+from pairsieve_worker.dedup.pairs import rows_of
+from pairsieve_worker.dedup.semantic import SemanticMatcher
+from pairsieve_worker.dedup.thumbnails.judge import Ruling
+from pairsieve_worker.dedup.tools import Tools
+
+_FILE = pa.schema({"sha256": pa.string()} | dict.fromkeys(("file_bytes", "width", "height"), pa.int64()))
+_LOOKS_PER_CHECKPOINT = 128
+
+
+def confirm(reader: RowReader, pairs: np.ndarray, ruling: Ruling, use_embeddings: bool, tools: Tools) -> np.ndarray:
+    """What `Matcher.compare` says of `pairs`, given the ruling on their thumbnails."""
+    same, lead, marked, must_look, may_look, poses = (values.numpy().copy() for values in ruling)
+    # A watermark leaves a picture's meaning as it was, and a print does not.
+    least = tools.clip.marked_copy_cosine if tools.clip else None
+    if use_embeddings and least and (asked := same & (marked != 0)).any():
+        same[asked] = ~np.isnan(SemanticMatcher(reader, least, tools).compare(pairs[asked]))
+    if use_embeddings and not reader.files and (asked := same & must_look).any():
+        must_look[asked] = ~_are_photos(reader, pairs[asked], tools)
+    (asked,) = np.nonzero(same & (must_look | may_look))
+    for pair, answer in zip(asked, _look(reader, pairs[asked], poses[asked], tools), strict=True):
+        same[pair] = not must_look[pair] if answer is None else answer
+    return np.where(same, lead * np.where(marked == -lead, UNMARKED, 1), np.nan)
+
+
+def _are_photos(reader: RowReader, pairs: np.ndarray, tools: Tools) -> np.ndarray:
+    """Wires and twigs pass for print. A photo that has them must still be found where there is no file to look at."""
+    if not tools.kinds:
+        return np.zeros(len(pairs), bool)
+    ids, places = rows_of(pairs)
+    kinds = np.array(tools.kinds.classify(reader.matrix(ids, "embedding", np.float16).astype(np.float32)))
+    return np.asarray((kinds[places] == "photo").all(1))
+
+
+def _look(reader: RowReader, pairs: np.ndarray, poses: np.ndarray, tools: Tools) -> list[bool | None]:
+    """`look_closer` for each pair, or None where there are no files."""
+    if not reader.files or not len(pairs):
+        return [None] * len(pairs)
+    ids, places = rows_of(pairs)
+    measured = reader.read(ids, _FILE).to_pylist()
+    originals = [Original(file, **columns) for file, columns in zip(reader.files(ids), measured, strict=True)]
+    tasks = [(originals[first], originals[second], pose) for (first, second), pose in zip(places, poses, strict=True)]
+    answers: list[bool | None] = []
+    for start in range(0, len(tasks), _LOOKS_PER_CHECKPOINT):
+        tools.checkpoint()
+        answers += tools.map(look_closer, tasks[start : start + _LOOKS_PER_CHECKPOINT])
+    return answers

@@ -1,0 +1,77 @@
+"""The images that a collection holds: writing them down, and finding new rows among them."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pairsieve.recipe.dedup import DedupOptions
+from pairsieve.storage.folder import Folder, footer_with
+from pairsieve.storage.row_reader import RowReader
+from pairsieve_worker.dedup.findings import same_bytes
+from pairsieve_worker.dedup.matcher import matcher_for
+from pairsieve_worker.dedup.pairs import distinct, first_alike, member_of
+from pairsieve_worker.dedup.tools import Tools
+from pairsieve_worker.images.fingerprint import FINGERPRINT_SCHEMA
+
+_MEASURED = pa.schema(
+    [
+        *FINGERPRINT_SCHEMA,
+        *pa.schema({"sha256": pa.string(), "hash": pa.string(), "embedding": pa.binary()}),
+        *pa.schema({"width": pa.int64(), "height": pa.int64()}),
+    ]
+)
+_ROWS_PER_GROUP, _ROWS_PER_READ = 256, 16_384
+
+
+def write_members(
+    reader: RowReader, ids: np.ndarray, keys: pa.Array, folder: Folder, name: str, captions: pa.Array | None = None
+) -> None:
+    """One Parquet file with a row for each of `ids`, in ascending order. `keys` and `captions` align with `ids`."""
+    order = np.argsort(ids)
+    texts = {"key": keys, "caption": pa.nulls(len(ids)) if captions is None else captions}
+    schema = pa.schema([*pa.schema(dict.fromkeys(texts, pa.string())), *_MEASURED], footer_with())
+    plain = {"compression": "none", "use_dictionary": False, "write_statistics": False}
+    with folder.create(name) as file, pq.ParquetWriter(file, schema, **plain) as writer:
+        for some in (order[start : start + _ROWS_PER_READ] for start in range(0, len(ids), _ROWS_PER_READ)):
+            columns = [*(text.take(some) for text in texts.values()), *reader.read(ids[some], _MEASURED).columns]
+            writer.write_table(pa.table(columns, schema=schema), _ROWS_PER_GROUP)
+
+
+def find_in(
+    reader: RowReader,
+    eligible: np.ndarray,
+    captions_text: pa.Array | None,
+    members: RowReader,
+    options: DedupOptions,
+    tools: Tools,
+) -> np.ndarray:
+    """For each eligible row, the id in `members` of a copy, or -1. Given captions, the copy has the row's caption."""
+    if options.method == "none" or not len(eligible) or not len(members):
+        return np.full(len(eligible), -1)
+    # Members come first, so that they keep their ids and are the first of any rows that are alike.
+    both, held, order = members + reader, len(members), np.argsort(eligible)
+    ids = np.concatenate([np.arange(held), held + eligible[order]])
+    caption = np.zeros(len(ids), int)
+    if captions_text is not None:
+        texts = [
+            *members.column(ids[:held], "caption", pa.string()).chunks,
+            captions_text.take(order).cast(pa.string()),
+        ]
+        caption = first_alike(pa.concat_arrays(texts).fill_null("").dictionary_encode().indices.to_numpy())
+    first = first_alike(same_bytes(both, ids), caption)
+
+    asking = np.flatnonzero((first == np.arange(len(ids))) & (first >= held) & (caption < held))
+    if options.method != "exact" and len(asking):
+        matcher = matcher_for(both, options, tools)
+        pairs = np.searchsorted(
+            ids, matcher.propose(ids[asking], np.flatnonzero(member_of(caption[:held], caption[asking])))
+        )
+        if captions_text is not None:
+            # An image kept under many captions fills every list of neighbours, so the caption proposes too.
+            pairs = distinct(pairs[np.diff(caption[pairs])[:, 0] == 0], np.stack([caption[asking], asking], 1))
+        if len(pairs):
+            member, row = pairs[~np.isnan(matcher.compare(ids[pairs]))].T
+            np.minimum.at(first, row, member)
+    copies = np.empty(len(eligible), np.int64)
+    copies[order] = first[first[held:]]
+    return np.where(copies < held, copies, -1)

@@ -1,0 +1,90 @@
+"""Nearest neighbours among unit vectors: exact on a GPU and in small pools, else through an inverted file."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from pairsieve_worker.dedup.pairs import NO_PAIRS, distinct
+from pairsieve_worker.dedup.tools import Tools
+
+EXACT_PRODUCTS = 300_000_000
+_PROBES = 12
+_BLOCK = 131_072
+
+
+def neighbours(
+    vectors: Callable[[np.ndarray], np.ndarray], queries: np.ndarray, targets: np.ndarray, least: float, tools: Tools
+) -> np.ndarray:
+    """Pairs of each query with its nearest few targets at a cosine of `least` or more. `vectors` reads ids.
+
+    The index is built over the queries and the targets stream past it, so a large collection is never held whole.
+    """
+    if not len(queries) or not len(targets) or not (asked := vectors(queries)).size:
+        return NO_PAIRS
+    # One more than is wanted, since a query may meet itself. Small pools can afford to look further.
+    search = _Search(asked, len(targets), 9 if len(targets) <= 5000 else 4, tools)
+    step = max(_BLOCK, len(queries))
+    for block in (targets[start : start + step] for start in range(0, len(targets), step)):
+        if np.array_equal(block, queries):
+            search.meet(search.queries, block)
+        elif (held := vectors(block)).size:
+            search.meet(torch.from_numpy(held).to(search.queries.device), block)
+    cosines, found = search.cosines.cpu().numpy(), search.found.cpu().numpy()
+    who, rank = np.nonzero(cosines >= least)
+    return distinct(np.stack([queries[who], found[who, rank]], 1))
+
+
+class _Search:
+    def __init__(self, queries: np.ndarray, targets: int, count: int, tools: Tools) -> None:
+        self._tools, self._device = tools, tools.device()
+        self._tile = 1 << (28 if self._device.is_gpu else 22)
+        self.queries = torch.from_numpy(queries).to(self._device.torch)
+        self.cosines = torch.full((len(queries), count), -2.0, device=self._device.torch)
+        self.found = torch.zeros_like(self.cosines, dtype=torch.int64)
+        self._centres: Tensor | None = None
+        self._askers = [torch.arange(len(queries), device=self._device.torch)]
+        if not self._device.is_gpu and len(queries) >= 1000 and len(queries) * targets > EXACT_PRODUCTS:
+            self._centres = self._train(2 * round(len(queries) ** 0.5))
+            self._probed = self._nearest(self.queries, self._centres, _PROBES)[1]
+            self._askers = [places // _PROBES for places in _groups(self._probed.flatten(), len(self._centres))]
+
+    def meet(self, targets: Tensor, ids: np.ndarray) -> None:
+        """Improve each query's neighbours with the targets in the cells that it probes."""
+        names = torch.from_numpy(ids.astype(np.int64)).to(targets.device)
+        cells = torch.zeros_like(names)
+        if self._centres is not None:
+            cells = (self._probed if targets is self.queries else self._nearest(targets, self._centres, 1)[1])[:, 0]
+        for askers, members in zip(self._askers, _groups(cells, len(self._askers)), strict=True):
+            if len(askers) and len(members):
+                cosines, places = self._nearest(self.queries[askers], targets[members], self.found.shape[1])
+                best = torch.cat([self.cosines[askers], cosines], 1).topk(self.found.shape[1])
+                found = torch.cat([self.found[askers], names[members][places]], 1).gather(1, best.indices)
+                self.cosines[askers], self.found[askers] = best.values, found
+
+    def _train(self, cells: int) -> Tensor:
+        """The centres of spherical k-means on an even sample of the queries."""
+        sample = self.queries[:: max(1, len(self.queries) // (32 * cells))].float()
+        centres = sample[torch.linspace(0, len(sample) - 1, cells).long()]
+        for _ in range(4):
+            centres = functional.normalize(centres.index_add(0, self._nearest(sample, centres, 1)[1][:, 0], sample))
+        return centres
+
+    def _nearest(self, vectors: Tensor, among: Tensor, count: int) -> tuple[Tensor, Tensor]:
+        among = among if self._device.is_gpu else among.float()
+
+        def tile(part: slice) -> tuple[Tensor, Tensor]:
+            self._tools.checkpoint()
+            with self._device.turn():
+                return (vectors[part].to(among.dtype) @ among.T).topk(min(count, len(among)))
+
+        rows = max(128, self._tile // max(among.shape))
+        cosines, places = zip(*self._device.in_batches("the search for copies", len(vectors), rows, tile), strict=True)
+        return torch.cat(cosines).float(), torch.cat(places)
+
+
+def _groups(labels: Tensor, count: int) -> list[Tensor]:
+    """The places of each label."""
+    return list(labels.argsort(stable=True).split(labels.bincount(minlength=count).tolist()))

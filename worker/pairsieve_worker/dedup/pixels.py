@@ -1,0 +1,129 @@
+"""The default method: hashes and embeddings propose, sketches rule out most pairs, thumbnails confirm the rest."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import torch
+from torch import Tensor
+
+from pairsieve.storage.row_reader import RowReader
+from pairsieve_worker.dedup.confirm import confirm
+from pairsieve_worker.dedup.hashes import having_close_hashes
+from pairsieve_worker.dedup.neighbours import neighbours
+from pairsieve_worker.dedup.pairs import distinct, rows_of
+from pairsieve_worker.dedup.thumbnails.align import align, pixels_of
+from pairsieve_worker.dedup.thumbnails.judge import Ruling, judge
+from pairsieve_worker.dedup.thumbnails.network import shipped
+from pairsieve_worker.dedup.tools import Tools
+from pairsieve_worker.images.fingerprint import unpack
+
+T = TypeVar("T")
+_LEAST_COSINE = 0.7
+_LEAST_OUTLINE_COSINE = 0.5
+_THUMBNAILS = pa.schema(
+    {"thumbnail": pa.binary(), "unconverted_thumbnail": pa.binary(), "width": pa.float32(), "height": pa.float32()}
+)
+_PAIRS_PER_READ, _PAIRS_PER_DECODE, _THUMBNAILS_PER_CALL = 32_768, 2048, 64
+
+
+class PixelMatcher:
+    def __init__(self, reader: RowReader, use_embeddings: bool, tools: Tools) -> None:
+        self._reader, self._use_embeddings, self._tools = reader, use_embeddings, tools
+
+    def propose(self, queries: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        if not self._use_embeddings:
+            return neighbours(self._outlines, queries, targets, _LEAST_OUTLINE_COSINE, self._tools)
+        embeddings = partial(self._reader.matrix, name="embedding", dtype=np.float16)
+        by_embedding = neighbours(embeddings, queries, targets, _LEAST_COSINE, self._tools)
+        # Hundreds of text cards can share one hash, so outlines say which of them to compare.
+        same_rows, asked = np.array_equal(queries, targets), self._reader.hashes(queries, "phash")[:, 0]
+        held = asked if same_rows else self._reader.hashes(targets, "phash")[:, 0]
+        asking, holding = having_close_hashes(asked, held, same_rows)
+        return distinct(by_embedding, neighbours(self._outlines, queries[asking], targets[holding], 0.8, self._tools))
+
+    def compare(self, pairs: np.ndarray) -> np.ndarray:
+        leads = np.full(len(pairs), np.nan)
+        alike, poses = self._align(pairs)
+        for start in range(0, len(alike), _PAIRS_PER_READ):
+            part = slice(start, start + _PAIRS_PER_READ)
+            leads[alike[part]] = self._compare_aligned(pairs[alike[part]], poses[part])
+        return leads
+
+    def _compare_aligned(self, pairs: np.ndarray, poses: Tensor) -> np.ndarray:
+        ids, places = rows_of(pairs)
+        table = self._reader.read(ids, _THUMBNAILS)
+
+        def by(thumbnails: pa.ChunkedArray, which: np.ndarray) -> np.ndarray:
+            shown, rows = table.set_column(0, "thumbnail", thumbnails), torch.from_numpy(which).split(_PAIRS_PER_DECODE)
+            ruling = _joined([self._judge(shown, places[some.numpy()], poses[some]) for some in rows])
+            return confirm(self._reader, pairs[which], ruling, self._use_embeddings, self._tools)
+
+        leads = by(table["thumbnail"], np.arange(len(pairs)))
+        # A copy that has lost its colour profile would pass for a variant in other colours.
+        unconverted = table["unconverted_thumbnail"]
+        if len(again := np.flatnonzero(np.isnan(leads) & unconverted.is_valid().to_numpy()[places].any(1))):
+            leads[again] = by(pc.coalesce(unconverted, table["thumbnail"]), again)
+        return leads
+
+    def _align(self, pairs: np.ndarray) -> tuple[np.ndarray, Tensor]:
+        ids, places = rows_of(pairs)
+        sketches, sides = self._on_device(self._sketches(ids)), self._on_device(places.T)
+
+        def work(part: slice) -> tuple[Tensor, Tensor]:
+            alike, poses = align(sketches[sides[:, part]])
+            return alike + part.start, poses
+
+        alike, poses = zip(*self._in_batches("aligning sketches", len(pairs), 128, 8192, work), strict=True)
+        return torch.cat(alike).cpu().numpy(), torch.cat(poses)
+
+    def _judge(self, table: pa.Table, pairs: np.ndarray, poses: Tensor) -> Ruling:
+        rows, places = rows_of(pairs)
+        files = [table["thumbnail"][row].as_py() for row in rows]
+        calls = [files[start : start + _THUMBNAILS_PER_CALL] for start in range(0, len(files), _THUMBNAILS_PER_CALL)]
+        luma, chroma = (
+            self._on_device(np.concatenate(some)) for some in zip(*self._tools.map(unpack, calls), strict=True)
+        )
+        sizes = self._on_device(np.stack([table["width"].to_numpy()[rows], table["height"].to_numpy()[rows]], 1))
+        sides = self._on_device(places.T)
+
+        def work(part: slice) -> Ruling:
+            pair = sides[:, part]
+            return judge(luma[pair], chroma[pair], sizes[pair], poses[part], shipped(luma.device))
+
+        return _joined(self._in_batches("comparing thumbnails", len(pairs), 8, 1024, work))
+
+    def _sketches(self, ids: np.ndarray) -> np.ndarray:
+        return self._reader.matrix(ids, "sketch", np.uint8)
+
+    def _outlines(self, ids: np.ndarray) -> np.ndarray:
+        return torch.cat([_outline(some) for some in torch.from_numpy(self._sketches(ids)).split(1024)]).numpy()
+
+    def _in_batches(self, name: str, count: int, on_cpu: int, on_gpu: int, work: Callable[[slice], T]) -> list[T]:
+        """A CPU is fastest on batches that fit its cache, a GPU on few large ones."""
+        device = self._tools.device()
+
+        def unless_cancelled(part: slice) -> T:
+            self._tools.checkpoint()
+            return work(part)
+
+        return device.in_turns(name, count, on_gpu if device.is_gpu else on_cpu, unless_cancelled)
+
+    def _on_device(self, values: np.ndarray) -> Tensor:
+        return torch.from_numpy(np.ascontiguousarray(values)).to(self._tools.device().torch)
+
+
+def _joined(rulings: list[Ruling]) -> Ruling:
+    return Ruling(*(torch.cat(parts).cpu() for parts in zip(*rulings, strict=True)))
+
+
+def _outline(sketches: Tensor) -> Tensor:
+    """A unit vector of a sketch's layout that a mirror leaves as it is."""
+    small = torch.nn.functional.avg_pool2d(pixels_of(sketches), 2)
+    left, right = (small - small.mean((1, 2), keepdim=True)).chunk(2, 2)
+    halves = torch.cat([left + right.flip(2), (left - right.flip(2)).abs()], 2)
+    # The constant gives a blank picture a direction too.
+    return torch.nn.functional.normalize(halves.flatten(1) + 1)

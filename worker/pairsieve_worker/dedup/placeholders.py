@@ -1,0 +1,62 @@
+"""Finds the images that sites send in place of a missing one: the same picture under many unrelated captions."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from pairsieve.recipe.dedup import DedupOptions
+from pairsieve.storage.row_reader import RowReader
+from pairsieve_worker.dedup.choose import choose
+from pairsieve_worker.dedup.hashes import having_close_hashes
+from pairsieve_worker.dedup.tools import Tools
+from pairsieve_worker.dedup.unrelated import count_unrelated
+
+# A resize flips a few bits, so the commonest repeated hashes draw in the rows whose hashes are close.
+_REPEATS, _MOST_SEEDS = 3, 2000
+
+
+def placeholders(reader: RowReader, loaded: np.ndarray, captions: pa.Array, threshold: int, tools: Tools) -> np.ndarray:
+    """For each loaded row, the number of unrelated captions that its image has, or 0 if that is below `threshold`."""
+    counts, order = np.zeros(len(loaded), np.int64), np.argsort(loaded)
+    if len(loaded) < threshold:
+        return counts
+
+    def with_unrelated_captions(places: np.ndarray, labels: np.ndarray) -> Iterator[tuple[np.ndarray, int]]:
+        for group in _large_groups(labels, threshold):
+            tools.checkpoint()
+            if (count := count_unrelated(captions.take(places[group]).to_pylist())) >= threshold:
+                yield places[group], count
+
+    places, hashes = _near_repeated_hashes(reader.hashes(loaded[order], "phash")[:, 0], threshold)
+    if not (suspects := [group for group, _ in with_unrelated_captions(order[places], hashes)]):
+        return counts
+    places = np.concatenate(suspects)
+    ids = loaded[places]
+    original = choose(reader, ids, np.zeros(len(ids), bool), None, DedupOptions(use_embeddings=False), tools).original
+    for group, count in with_unrelated_captions(places, np.where(original < 0, ids, original)):
+        counts[group] = count
+    return counts
+
+
+def _near_repeated_hashes(hashes: np.ndarray, threshold: int) -> tuple[np.ndarray, np.ndarray]:
+    """The places whose hash is close to a repeated one, and for each the commonest such hash."""
+    values, repeats = np.unique(hashes, return_counts=True)
+    often = repeats >= min(_REPEATS, threshold)
+    if not often.any():
+        return np.empty(0, int), hashes[:0]
+    places = np.flatnonzero(having_close_hashes(hashes, values[often], same_rows=False)[0])
+    near, which = np.unique(hashes[places], return_inverse=True)
+    label, waiting = near.copy(), np.arange(len(near))
+    for seed in values[often][np.argsort(-repeats[often], kind="stable")][:_MOST_SEEDS]:
+        close = np.bitwise_count(near[waiting] ^ seed) <= 8
+        label[waiting[close]], waiting = seed, waiting[~close]
+    return places, label[which]
+
+
+def _large_groups(labels: np.ndarray, least: int) -> Iterator[np.ndarray]:
+    order = np.argsort(labels, kind="stable")
+    _, starts, sizes = np.unique(labels[order], return_index=True, return_counts=True)
+    return (
+        order[start : start + size] for start, size in zip(starts[sizes >= least], sizes[sizes >= least], strict=True)
+    )

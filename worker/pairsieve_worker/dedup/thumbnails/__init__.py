@@ -1,0 +1,1 @@
+"""Whether two thumbnails show one picture."""

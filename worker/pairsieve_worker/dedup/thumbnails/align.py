@@ -1,0 +1,46 @@
+"""Where one picture lies in another. A pose is a 3x3 affine map from the inner picture's square to the outer's."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from pairsieve_worker.dedup.thumbnails.locate import locate
+from pairsieve_worker.dedup.thumbnails.planes import texture
+from pairsieve_worker.dedup.thumbnails.refine import refine
+from pairsieve_worker.images.fingerprint import SKETCH_SIDE, THUMBNAIL_SIDE
+
+_WORTH_REFINING, _WORTH_CONFIRMING = 0.55, 0.6
+_FILLS_A_CPU_CACHE = 64
+
+
+def align(stored: Tensor) -> tuple[Tensor, Tensor]:
+    """Which of (2, n) pairs of stored sketches could be one picture, and the first one's pose in the second."""
+    sketches, boxes = pixels_of(stored), stored[..., -4:] / THUMBNAIL_SIDE
+    located = map(locate, sketches.split(sketches.shape[1] if sketches.is_cuda else _FILLS_A_CPU_CACHE, 1))
+    likeness, poses = (torch.cat(pieces, 1) for pieces in zip(*located, strict=True))
+
+    way, pair, guess = (likeness > _WORTH_REFINING).nonzero().T
+    inner, outer = texture(torch.stack([sketches[way, pair], sketches[1 - way, pair]]), 0.75)
+    refined, poses[way, pair, guess] = refine(inner, outer, poses[way, pair, guess], steps=5)
+    # A regular layout fits in several ways, of which the plainest is the likeliest.
+    likeness.zero_()[way, pair, guess] = refined + 0.04 * (guess == 2) + 0.03 * (guess == 3)
+    best, which = likeness.transpose(0, 1).flatten(1).max(1)
+    (alike,) = (best > _WORTH_CONFIRMING).nonzero().T
+
+    way, guess = which[alike] // 4, which[alike] % 4
+    poses = poses[way, alike, guess]
+    poses = torch.where(way[:, None, None] == 1, torch.linalg.inv_ex(poses).inverse, poses)
+    first, second = _box_poses(boxes[:, alike])
+    return alike, second @ poses @ torch.linalg.inv_ex(first).inverse
+
+
+def pixels_of(stored: Tensor) -> Tensor:
+    return stored[..., :-4].float().view(*stored.shape[:-1], SKETCH_SIDE, SKETCH_SIDE)
+
+
+def _box_poses(boxes: Tensor) -> Tensor:
+    """From (left, top, right, bottom) as shares of a picture."""
+    start, end = boxes.chunk(2, -1)
+    poses = torch.diag_embed(functional.pad(end - start, (0, 1), value=1))
+    poses[..., :2, 2] = start + end - 1
+    return poses

@@ -1,0 +1,44 @@
+"""All that the judge's model is told about a pair of thumbnails. No number says which of the two is which."""
+
+import torch
+from torch import Tensor
+
+from pairsieve_worker.dedup.thumbnails.evidence import Evidence
+from pairsieve_worker.dedup.thumbnails.overlay import Overlay
+from pairsieve_worker.dedup.thumbnails.traces import traces
+
+# Shares matter from about a thousandth, so they are given in thousandths and then read on a log scale.
+_PER_MILLE = 1000
+
+
+def features(overlay: Overlay, evidence: Evidence, sizes: Tensor, lettering: Tensor) -> dict[str, Tensor]:
+    """By name, one number for each pair. `sizes` (width, height) start with (inner, outer)."""
+    shares = {name: getattr(evidence, name) for name in ("noise", "marked", "marked_inside", "shaded", "repainted")}
+    shares |= {"lettering": lettering, "greyer": evidence.greyer} | _framing(overlay, sizes)
+    plainly = {name: value for name, value in vars(evidence).items() if name not in shares}
+    plainly |= {"background": overlay.background.amax(0), "least_background": overlay.background.amin(0)}
+    plainly |= {"backdrop": _backdrop(overlay.luma[1])}
+    plainly |= {"shared": overlay.shared.mean((1, 2)), "framed": overlay.framed.float()}
+    plainly |= {"same_size": (sizes[0] == sizes[1]).all(1).float(), "coarse": 160 / sizes.amin((0, 2)).clamp(min=80)}
+    unsigned = {name: (value * _PER_MILLE).abs() for name, value in shares.items()}
+    unsigned |= {name: value.abs() for name, value in plainly.items()}
+    return {name: value.sign() * value.abs().log1p() for name, value in (unsigned | traces(overlay)).items()}
+
+
+def _framing(overlay: Overlay, sizes: Tensor) -> dict[str, Tensor]:
+    """An edit keeps one frame inside the other, where a camera drifts. On a flat ground, a shape may be redrawn."""
+    poses = overlay.poses
+    scales = poses.diagonal(dim1=1, dim2=2)[:, :2].abs()
+    stretch, aspects = scales[:, 0] / scales[:, 1], sizes[..., 0] / sizes[..., 1]
+    return {
+        "overhang": ((poses[:, :2, 2].abs() + scales).amax(1) - 1).clamp(min=0),
+        "zoom": 1 - scales.amin(1),
+        "turn": poses[:, 0, 1].abs() + poses[:, 1, 0].abs(),
+        "uneven": torch.minimum((stretch - 1).abs(), (stretch * aspects[1] / aspects[0] - 1).abs()),
+    }
+
+
+def _backdrop(luma: Tensor) -> Tensor:
+    """The share of the outline that has its commonest level: most of it for a product shot, little for a scene."""
+    outline = torch.cat([luma[:, 2], luma[:, -3], luma[:, :, 2], luma[:, :, -3]], 1)
+    return ((outline - outline.median(1, keepdim=True).values).abs() < 4).float().mean(1)

@@ -1,0 +1,50 @@
+"""Whether what differs between two overlaid pictures was added to one of them, or is in each.
+
+A watermark is one ink on one picture. Other words, another print or a subject that has moved leave a trace in both.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from pairsieve_worker.dedup.thumbnails.overlay import Overlay
+from pairsieve_worker.dedup.thumbnails.planes import blur, centres, rim
+from pairsieve_worker.images.fingerprint import CELLS
+
+
+def traces(overlay: Overlay) -> dict[str, Tensor]:
+    """Each trace is measured for both sides, and given for the side with more of it and the side with less."""
+    residual, detail = overlay.residual, overlay.detail.abs()
+    contrast = blur(detail, 1.5)
+    # Resizing and JPEG move a pixel by a share of the contrast that both pictures have around it.
+    ink = (torch.stack([residual, -residual]) - (3 + 0.4 * torch.minimum(*contrast))).relu_()
+    changed, excess = ink[0] + ink[1], detail[0] - detail[1]
+    own_detail = (torch.stack([excess, -excess]) * changed.sign() - 2).relu_()
+    edges = functional.pad(overlay.luma.diff(dim=-1).abs(), (0, 1))
+    in_margin = (edges - 1.5 * edges.flip(0) - 3).relu_() * overlay.margin
+    found = {}
+    for name, planes in (("ink", ink), ("own_detail", own_detail), ("margin", in_margin)):
+        cells = blur(planes, 2.5, CELLS).flatten(2)
+        for how, amounts in (("mean", cells.mean(2) * 100), ("peak", cells.amax(2) * 4)):
+            found[f"less_{name}_{how}"], found[f"more_{name}_{how}"] = amounts.aminmax(dim=0)
+    # Letters are thin. A print covers whole cells, and a logo does so only near an edge.
+    covered = (blur((changed > 4).float(), 2.5, CELLS) - 0.8).relu_()
+    found["solid"] = covered.sum((1, 2))
+    found["solid_inside"] = (covered * (rim(CELLS, covered.device) < 0.6)).sum((1, 2))
+
+    # Ink drives a picture towards one level, whatever lay beneath. The other picture keeps the scene's variety.
+    weights = (changed + 1e-6) / (changed + 1e-6).sum((1, 2), keepdim=True)
+    toned = torch.stack([overlay.luma[1] - residual, overlay.luma[1]])
+    level = (toned * weights).sum((2, 3))
+    variety = ((toned.square() * weights).sum((2, 3)) - level.square()).relu().sqrt()
+    beneath = (contrast * weights).sum((2, 3))
+    for name, amounts in (("level", level / 25), ("variety", variety), ("detail_beneath", beneath)):
+        found[f"less_{name}"], found[f"more_{name}"] = amounts.aminmax(dim=0)
+    # How the lighter picture's detail compares with the darker's: white lettering is both lighter and busier.
+    found["lighter_is_busier"] = (level[1] - level[0]).sign() * (beneath[1] - beneath[0]) / (beneath.sum(0) + 1)
+    for name, axis in (("across", 1), ("down", 2)):
+        profile = weights.sum(axis)
+        places = centres(profile.shape[1], profile.device)
+        found[f"extent_{name}"] = 1 / profile.square().sum(1)
+        found[f"off_centre_{name}"] = (profile * places.abs()).sum(1)
+    return found

@@ -1,0 +1,25 @@
+"""What the search for copies borrows from the worker."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from pairsieve.recipe.heads.kinds import KindHead
+from pairsieve.recipe.models import KnownClip
+
+if TYPE_CHECKING:
+    from pairsieve_worker.models.device import Device
+
+
+@dataclass(frozen=True)
+class Tools:
+    device: Callable[[], "Device"]
+    """Called only by methods that compute on tensors, so that the others never import torch."""
+    map: Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]] = map
+    """Runs a module-level function on the worker's subprocesses, keeping the order."""
+    checkpoint: Callable[[], None] = lambda: None
+    """Called between batches; raises when the job is cancelled."""
+    clip: KnownClip | None = None
+    """What is known of the model that made the embeddings."""
+    kinds: KindHead | None = None
+    """That model's head, if it has one."""

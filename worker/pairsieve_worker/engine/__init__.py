@@ -1,0 +1,1 @@
+"""What stages are made of, and how rows go through them. Nothing here knows Redis."""

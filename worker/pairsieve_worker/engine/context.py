@@ -1,0 +1,27 @@
+"""The recipe, models and subprocesses that measurements use."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from pairsieve.guards.limits import Limits
+from pairsieve.recipe import Recipe
+from pairsieve_worker.models.registry import Models
+from pairsieve_worker.processes.pool import ProcessPool
+
+if TYPE_CHECKING:
+    pass
+
+
+@dataclass
+class MeasureContext:
+    """What measurements are taken with, for one chunk or one batch of single pairs."""
+
+    recipe: Recipe
+    limits: Limits
+    models: Models
+    processes: ProcessPool
+    checkpoint: Callable[[], None] = lambda: None
+    embeddings: dict[str, bytes] = field(default_factory=dict)  # by SHA-256, so that identical bytes are embedded once
+    counts: dict[str, float] = field(default_factory=lambda: defaultdict(float))  # for timings and metrics

@@ -1,0 +1,94 @@
+"""Which rows are still in, and why the others are out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from pairsieve.recipe import Recipe
+from pairsieve_worker.engine.sheet import Sheet
+
+Detail = Callable[[int], str]
+
+
+@dataclass(frozen=True)
+class Drop:
+    stage: str
+    reason: str
+    detail: Detail  # called only for verdicts that are written
+
+
+class Judgement:
+    """A row's first drop stands. Only a judgement of a `whole` job can cut by `keep_top`."""
+
+    def __init__(self, sheet: Sheet, recipe: Recipe, whole: bool = False, may_rescue: bool = True) -> None:
+        self.sheet = sheet
+        self.recipe = recipe
+        self.whole = whole
+        self.alive = np.ones(len(sheet), bool)
+        self.rescued = np.zeros(len(sheet), bool)
+        self.drops: list[Drop] = []
+        self.dropped_by = np.full(len(sheet), -1)  # each row's place in `drops`
+        self.reached: dict[str, np.ndarray] = {}  # the rows that each stage has looked at
+        self.cutoffs: dict[str, float] = {}
+        self.unscored: dict[str, int] = {}
+        self._may_rescue = may_rescue and recipe.recaption.enabled
+        self._stage = ""
+
+    def enter(self, stage: str, rows: np.ndarray) -> None:
+        """Begin a stage, which judges `rows`."""
+        self._stage = stage
+        self.reached[stage] = rows
+
+    def rescue(self, rows: np.ndarray) -> None:
+        """Let these rows go on without a usable caption, if they can get a new one."""
+        self.rescued = self.rescued | (rows & self.alive & self._may_rescue)
+
+    def drop(self, reason: str, failed: np.ndarray, detail: Detail | str) -> None:
+        failed = failed & self.alive & self.reached[self._stage]
+        if failed.any():
+            self.dropped_by[failed] = len(self.drops)
+            self.drops.append(Drop(self._stage, reason, (lambda _: detail) if isinstance(detail, str) else detail))
+            self.alive = self.alive & ~failed
+
+    def drop_as_told(self, reason_column: str, detail_column: str, failed: np.ndarray) -> None:
+        """Drop rows whose reason and detail stand in the sheet."""
+        for reason in sorted(self.sheet.column(reason_column).filter(failed).unique().to_pylist()):
+            rows = failed & self.sheet.equals(reason_column, reason)
+            self.drop(reason, rows, lambda row: str(self.sheet.value(detail_column, row)))
+
+    def cut(
+        self,
+        column: str,
+        reason: str,
+        label: str,
+        limit: float | None,
+        keep_top: float | None,
+        sign: int = 1,
+        rescues: bool = False,
+    ) -> None:
+        """Drop scores under `limit` (over it, where `sign` is -1) or outside the `keep_top` fraction. Ties stay.
+
+        With `rescues`, such a row goes on without its caption where it can get a new one.
+        """
+        scores = self.sheet.numbers(column)
+        judged, share = sign * scores[self.reached[self._stage] & ~np.isnan(scores)], ""
+        if keep_top and self.whole and len(judged):
+            last = float(np.sort(judged)[-max(1, round(keep_top * len(judged)))])
+            if limit is None or last > sign * limit:
+                limit, share = sign * last, f", the cut-off that keeps {keep_top:.4g} of the rows"
+        if limit is not None:
+            self.cutoffs[self._stage] = limit
+            side = "under" if sign > 0 else "over"
+            # A row with no score yet stays in, so that it gets one; `decide` goes no further until it has.
+            failed = self.reached[self._stage] & self.sheet.present(column) & ~(sign * scores >= sign * limit)
+            self.rescue(failed & rescues)
+            self.drop(
+                reason,
+                failed & ~(self.rescued & rescues),
+                lambda row: (
+                    f"{label} is not a number."
+                    if np.isnan(scores[row])
+                    else f"{label} {scores[row]:.4g} is {side} {limit:.4g}{share}."
+                ),
+            )

@@ -1,0 +1,30 @@
+"""Keeps the captions of dropped copies with the pair that stays."""
+
+from collections import defaultdict
+
+import numpy as np
+import pyarrow as pa
+
+from pairsieve.schema.verdict import input_name
+from pairsieve_worker.dedup.winners import Winners
+from pairsieve_worker.engine.judgement import Judgement
+
+_NAME = "other_captions"
+
+
+def with_other_captions(samples: pa.Table, judgement: Judgement, winners: Winners) -> pa.Table:
+    """`samples` are the kept pairs' verdicts. A copy has passed every other stage, so its caption is a true one."""
+    sheet, original = judgement.sheet, winners.original
+    copies = np.flatnonzero((original >= 0) & judgement.alive[original] & ~judgement.rescued)
+    places = np.searchsorted(samples["row"].to_numpy(), original[copies])
+    own = samples["caption"].take(places).to_pylist()
+    others: dict[int, dict[str, None]] = defaultdict(dict)
+    for place, caption, kept in zip(places.tolist(), sheet.values("caption", copies), own, strict=True):
+        if caption and caption != kept:
+            others[place][caption] = None
+    lists = pa.array([[], *map(list, others.values())], pa.list_(pa.string()))
+    which = np.zeros(len(samples), int)
+    which[list(others)] = np.arange(1, len(lists))
+    if _NAME in samples.column_names:  # the input's own, as in shards that pairsieve wrote
+        samples = samples.rename_columns({_NAME: input_name(_NAME, samples.column_names)})
+    return samples.append_column(_NAME, lists.take(which))

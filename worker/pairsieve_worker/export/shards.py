@@ -1,0 +1,99 @@
+"""One shard of kept pairs: a WebDataset tar or loose files, with its metadata and embeddings."""
+
+import itertools
+import tarfile
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import pyarrow as pa
+
+from pairsieve.recipe.output import ExportOptions
+from pairsieve.schema.records import to_json
+from pairsieve.storage import tars
+from pairsieve.storage.folder import Folder
+from pairsieve_worker.export.exif_column import with_notices_alone
+from pairsieve_worker.export.images import to_jpeg
+from pairsieve_worker.export.metadata import json_records, metadata, type_other_captions, typed_first
+
+# Reordering holds this many images at most, and keeps them on disk if they have more bytes than this.
+_LOOK_AHEAD = 500
+_HELD_BYTES = 128_000_000
+
+
+def write_shard(
+    out: Folder,
+    index: int,
+    samples: pa.Table,
+    images: Iterable[bytes],
+    options: ExportOptions,
+    max_pixels: int,
+    embeddings: np.ndarray | None = None,
+    other_captions: bool = False,
+) -> None:
+    """`samples` holds verdicts, and `images` and `embeddings` one entry for each of them, in the same order.
+
+    `other_captions` says whether a pair in any of the job's shards has some.
+    """
+    table = metadata(samples if options.keep_metadata else with_notices_alone(samples))
+    stem = f"{'shards' if options.format == 'webdataset' else 'embeddings'}/{index:05d}"
+    if options.format == "webdataset":
+        if index == 0 and (leading := typed_first(table.slice(0, _LOOK_AHEAD))):
+            order = [*leading, *range(len(leading), len(table))]
+            table, images = table.take(order), _reordered(iter(images), leading)
+            embeddings = None if embeddings is None else embeddings[order]
+        with _tar(out, f"{stem}.tar") as add:
+            table = _write_samples(add, table, images, options, max_pixels, index == 0 and other_captions)
+    elif options.format == "folder":
+        table = _write_samples(
+            lambda name, data: out.write(f"images/{name}", data, sync=False), table, images, options, max_pixels
+        )
+    if embeddings is not None:
+        with out.create(f"{stem}.npy") as file:
+            np.save(file, embeddings, allow_pickle=False)
+    if embeddings is not None or options.format == "webdataset":
+        out.write_table(f"{stem}.parquet", table.combine_chunks())
+
+
+def _write_samples(
+    add: Callable[[str, bytes], None],
+    table: pa.Table,
+    images: Iterable[bytes],
+    options: ExportOptions,
+    max_pixels: int,
+    sets_types: bool = False,
+) -> pa.Table:
+    """Returns `table` with the sizes of the images as stored."""
+    records = json_records(table)
+    if sets_types:
+        type_other_captions(records)
+    for record, data in zip(records, images, strict=True):
+        name = record["sample"]
+        jpeg, record["width"], record["height"] = to_jpeg(data, options, max_pixels)
+        add(f"{name}.jpg", jpeg)
+        add(f"{name}.txt", record["text"].encode())
+        if options.format == "webdataset":
+            add(f"{name}.json", to_json(record))
+    for side in ("width", "height"):
+        stored = pa.array((record[side] for record in records), pa.int64())
+        table = table.set_column(table.column_names.index(side), side, stored)
+    return table
+
+
+@contextmanager
+def _tar(out: Folder, name: str) -> Iterator[Callable[[str, bytes], None]]:
+    """Yields a function that adds a member."""
+    with out.create(name) as file:
+        yield lambda member, data: file.writelines(tars.member(member, len(data), [data]))
+        file.write(tars.END)
+        file.write(bytes(-file.tell() % tarfile.RECORDSIZE))
+
+
+def _reordered(images: Iterator[bytes], leading: list[int]) -> Iterator[bytes]:
+    with tempfile.SpooledTemporaryFile(_HELD_BYTES) as held:
+        starts = [0, *itertools.accumulate(map(held.write, itertools.islice(images, len(leading))))]
+        for index in leading:
+            held.seek(starts[index])
+            yield held.read(starts[index + 1] - starts[index])
+    yield from images

@@ -1,0 +1,65 @@
+"""A judgement as the table of verdicts."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pairsieve.schema.rows import EXTRA
+from pairsieve.schema.verdict import VERDICT_SCHEMA, output_name
+from pairsieve_worker import stages
+from pairsieve_worker.dedup.winners import Winners
+from pairsieve_worker.engine.judgement import Judgement
+from pairsieve_worker.engine.sheet import Sheet
+from pairsieve_worker.export import sample_names
+from pairsieve_worker.stages import recaption
+
+
+def build_verdicts(judgement: Judgement, winners: Winners) -> pa.Table:
+    sheet, recipe, kept = judgement.sheet, judgement.recipe, np.flatnonzero(judgement.alive)
+    verdicts = Sheet(sheet.select(["row", "key", "raw_caption", "image"]))
+    verdicts.set(_reached_measurements(judgement, winners) | decisions(judgement, winners))
+    if len(kept) and (recipe.export.format != "none" or recipe.export.embeddings):
+        names = sample_names(sheet.column("key").take(kept).combine_chunks(), pa.array(kept))
+        verdicts.fill(kept, pa.table({"shard": np.arange(len(kept)) // recipe.export.shard_size, "sample": names}))
+    table = verdicts.table(VERDICT_SCHEMA)
+    given = [column.removeprefix(EXTRA) for column in sheet.extras()]
+    for name in given:
+        table = table.append_column(output_name(name, given), sheet.column(EXTRA + name))
+    return table
+
+
+def decisions(judgement: Judgement, winners: Winners) -> dict[str, Any]:
+    """The columns that are judged rather than measured."""
+    sheet, drops, dropped = judgement.sheet, judgement.drops, np.flatnonzero(~judgement.alive)
+    which = pa.array(judgement.dropped_by, mask=judgement.alive)
+    columns = Sheet(
+        pa.table({"duplicate_of": sheet.column("key").take(pa.array(winners.original, mask=winners.original < 0))})
+    )
+    details = [
+        drops[drop].detail(row)
+        for row, drop in zip(dropped.tolist(), judgement.dropped_by[dropped].tolist(), strict=True)
+    ]
+    columns.fill(dropped, pa.table({"detail": pa.array(details, pa.string())}))
+    if held := sorted(winners.held):
+        keys, jobs, _ = zip(*(winners.held[row] for row in held), strict=True)
+        columns.fill(np.array(held), pa.table({"duplicate_of": list(keys), "duplicate_of_job": list(jobs)}))
+    return {name: columns.column(name) for name in ("detail", "duplicate_of", "duplicate_of_job")} | {
+        "kept": judgement.alive,
+        "stage": pa.array([drop.stage for drop in drops], pa.string()).take(which),
+        "reason": pa.array([drop.reason for drop in drops], pa.string()).take(which),
+        "rescued": judgement.rescued,
+        "text": pc.if_else(judgement.alive, recaption.training_text(judgement, winners.recaptioned), None),
+    }
+
+
+def _reached_measurements(judgement: Judgement, winners: Winners) -> dict[str, Any]:
+    """A revision's ledger knows more than a fresh run's would. Its verdicts must not."""
+    recipe, visible = judgement.recipe, dict[str, np.ndarray]()
+    seen = [(stage, judgement.reached[stage.name]) for stage in stages.active(recipe)]
+    for stage, rows in [*seen, (recaption.STAGE, winners.recaptioned)]:
+        for name in (name for measure in stage.measures(recipe) for name in measure.columns.names):
+            if name in VERDICT_SCHEMA.names and name in judgement.sheet:
+                visible[name] = rows | visible.get(name, False)
+    return {name: pc.if_else(rows, judgement.sheet.column(name), None) for name, rows in visible.items()}

@@ -1,0 +1,1 @@
+"""Downloading images, as far as their sites allow it."""

@@ -1,0 +1,104 @@
+"""Reads, checks and decodes image files. This runs in subprocesses."""
+
+import hashlib
+import signal
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from pairsieve.errors import BadRow, Unavailable
+from pairsieve.guards.limits import Limits
+from pairsieve.guards.logs import redact
+from pairsieve.schema.rows import Ref
+from pairsieve.sources.fetch import read_images
+from pairsieve_worker.images.decode import WORKING_SIDE, ImageInfo, decode, probe
+from pairsieve_worker.images.fingerprint import THUMBNAIL_SIDE, fingerprint
+
+
+@dataclass(frozen=True)
+class Order:
+    """How to load some files."""
+
+    limits: Limits
+    pixels: bool  # hand back the pixels
+    on_gpu: bool  # hand back plain JPEGs undecoded
+    checksum: str
+
+
+@dataclass
+class Loaded:
+    columns: dict[str, Any] = field(default_factory=dict)
+    pixels: np.ndarray | None = None  # (height, width, 3)
+    jpeg: np.ndarray | None = None
+
+    @classmethod
+    def failure(cls, error: BadRow, **columns: Any) -> "Loaded":
+        return cls({"load_status": error.reason, "load_detail": error.detail, **columns})
+
+
+def changed_file(key: str) -> Unavailable:
+    return Unavailable(
+        f"The image of '{redact(key)}' has changed or gone since it was measured. Put it back and resume, "
+        "or curate the source afresh."
+    )
+
+
+def load(files: Sequence[Ref | bytes], digests: Sequence[str | None], order: Order) -> list[Loaded]:
+    loaded = []
+    for data, digest in zip(_contents(files, order.limits), digests, strict=True):
+        # The signal's default action ends the process, even inside a C library that never returns.
+        signal.setitimer(signal.ITIMER_REAL, order.limits.decode_seconds)
+        try:
+            loaded.append(Loaded.failure(data) if isinstance(data, BadRow) else _load_one(data, digest, order))
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+    return loaded
+
+
+def fingerprints(squares: np.ndarray) -> list[dict[str, Any]]:
+    """Of images that a GPU has decoded and shrunk, shaped (n, side, side, 3)."""
+    return [fingerprint(Image.fromarray(square)) for square in squares]
+
+
+def _contents(files: Sequence[Ref | bytes], limits: Limits) -> Iterator[bytes | BadRow]:
+    stored = read_images([file for file in files if not isinstance(file, bytes)], limits.image_bytes)
+    return (file if isinstance(file, bytes) else next(stored) for file in files)
+
+
+def _load_one(data: bytes, digest: str | None, order: Order) -> Loaded:
+    columns: dict[str, Any] = {"sha256": hashlib.sha256(data).hexdigest(), "file_bytes": len(data)}
+    try:
+        if digest and (actual := hashlib.new(order.checksum, data).hexdigest()) != digest.strip().lower():
+            raise BadRow("checksum_mismatch", f"The file's {order.checksum} is {actual}, not {digest[:128]}.")
+        header = probe(data, order.limits.image_pixels)
+        loaded = _for_gpu(data, header, order) if order.on_gpu and header.gpu_ready else _decoded(data, header, order)
+    except BadRow as error:
+        return Loaded.failure(error, **columns)
+    loaded.columns |= columns | {"load_status": "ok", "width": header.width, "height": header.height}
+    return loaded
+
+
+def _for_gpu(data: bytes, header: ImageInfo, order: Order) -> Loaded:
+    # nvJPEG makes up what a file lacks. Pillow sees all the damage at an eighth of the size, in half the time.
+    decode(data, order.limits.image_pixels, -(-max(header.width, header.height) // 8))
+    return Loaded(jpeg=np.frombuffer(bytearray(data), np.uint8))
+
+
+def _decoded(data: bytes, header: ImageInfo, order: Order) -> Loaded:
+    """The fingerprint is the same whether or not the pixels are wanted, so a revision can turn a stage on."""
+    side = _preview_side(header)
+    image = preview = decode(data, order.limits.image_pixels, side)
+    if order.pixels and side != WORKING_SIDE:
+        image = decode(data, order.limits.image_pixels)
+    unconverted = decode(data, order.limits.image_pixels, side, convert=False) if header.converted else None
+    return Loaded(fingerprint(preview, unconverted), pixels=np.array(image) if order.pixels else None)
+
+
+def _preview_side(header: ImageInfo) -> int:
+    """A JPEG decodes faster at a half or a quarter of its size, which is enough for its thumbnail."""
+    short, long = sorted((header.width, header.height))
+    factor = 4 if short >= 4 * THUMBNAIL_SIDE else 2 if short >= 2 * THUMBNAIL_SIDE else 1
+    return -(-long // factor) if header.format == "JPEG" and factor > 1 and long <= WORKING_SIDE else WORKING_SIDE

@@ -1,0 +1,135 @@
+"""Writes captions through an OpenAI-compatible chat endpoint, such as vLLM's."""
+
+import base64
+import io
+import logging
+import random
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any
+
+import httpx
+import torch
+from torch import Tensor
+from torchvision.transforms.functional import to_pil_image
+
+from pairsieve.errors import Unavailable
+from pairsieve.recipe.recaption import RecaptionOptions
+from pairsieve.settings import EndpointSettings
+from pairsieve_worker.images.tensors import ImageTensors
+from pairsieve_worker.models.completions import Completion, account
+from pairsieve_worker.text.sentences import whole_sentences
+
+log = logging.getLogger(__name__)
+
+_AT_ONCE = 32
+_PAUSES = (0.5, 1, 2, 4, 8, 16)
+_LONGEST_PAUSE = 120
+_HARMLESS_PICTURE = torch.full((3, 224, 224), 128, dtype=torch.uint8)
+_EASY_QUESTION = "What colour is this? Answer in one word."
+_ROOM_TO_THINK = 1024  # tokens
+
+
+class Endpoint:
+    """Users read its errors, and the address and key are the operator's, so no message quotes either."""
+
+    batch_size = 4 * _AT_ONCE
+
+    def __init__(self, settings: EndpointSettings) -> None:
+        self._settings, base = settings, httpx.URL(settings.url)
+        self._url = base.copy_with(path=base.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions")
+        self._headers = {"Authorization": f"Bearer {settings.api_key.get_secret_value()}"} if settings.api_key else {}
+        self._begins_in_thought: dict[str, bool] = {}
+        self._asking = threading.Lock()
+
+    def caption(self, pictures: ImageTensors, options: RecaptionOptions) -> list[str]:
+        """A picture that the endpoint refuses gets an empty caption."""
+
+        def ask(image: Tensor) -> tuple[httpx.Response, str]:
+            reply = self._post(client, self._request(image, options))
+            return reply, self._read(client, reply, options) if reply.is_success else ""
+
+        images = [image.cpu() for image in pictures.images]
+        with (
+            httpx.Client(headers=self._headers, timeout=httpx.Timeout(120, connect=10)) as client,
+            ThreadPoolExecutor(_AT_ONCE) as threads,
+        ):
+            answers = list(threads.map(ask, images))
+            # A refusal is the picture's fault only if the endpoint takes another picture.
+            if refusals := [reply for reply, _ in answers if not reply.is_success]:
+                check = self._post(client, self._request(_HARMLESS_PICTURE, options))
+                if not check.is_success:
+                    raise Unavailable(
+                        f"The caption endpoint refuses every request with {account(check, self._settings)}. Check its "
+                        f"url, api_key and extra_body in PAIRSIEVE_ENDPOINTS, and that it serves recaption.model "
+                        f"('{options.model}') with images."
+                    )
+                first = account(refusals[0], self._settings)
+                log.warning("The caption endpoint refused %d of %d pictures: %s", len(refusals), len(images), first)
+        return [caption for _, caption in answers]
+
+    def _read(self, client: httpx.Client, reply: httpx.Response, options: RecaptionOptions) -> str:
+        answer = Completion.of(reply)
+        if not answer:
+            raise Unavailable(
+                f"The caption endpoint's answer is not a chat completion ({account(reply, self._settings)}). "
+                "Check its address."
+            )
+        caption = whole_sentences(answer.text, answer.cut)
+        if answer.cut and (not caption if answer.thought else self._hides_thought(client, options)):
+            raise Unavailable(
+                f"The model '{options.model}' spent all its tokens thinking, and wrote no caption. In the endpoint's "
+                "extra_body in PAIRSIEVE_ENDPOINTS, turn thinking off (chat_template_kwargs on vLLM, reasoning_effort "
+                "on OpenAI) or allow more tokens, and then resume the job."
+            )
+        return caption
+
+    def _hides_thought(self, client: httpx.Client, options: RecaptionOptions) -> bool:
+        """Where the chat template writes `<think>` itself, only an answer with room to end shows it to be reasoning."""
+        with self._asking:
+            if options.model not in self._begins_in_thought:
+                request = self._request(_HARMLESS_PICTURE, options.model_copy(update={"prompt": _EASY_QUESTION}))
+                request |= {name: _ROOM_TO_THINK for name in ("max_tokens", "max_completion_tokens") if name in request}
+                answer = Completion.of(self._post(client, request))
+                self._begins_in_thought[options.model] = bool(answer and answer.began_in_thought)
+            return self._begins_in_thought[options.model]
+
+    def _request(self, image: Tensor, options: RecaptionOptions) -> dict[str, Any]:
+        jpeg = io.BytesIO()
+        to_pil_image(image).save(jpeg, "JPEG", quality=90)
+        url = f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
+        content = [{"type": "image_url", "image_url": {"url": url}}, {"type": "text", "text": options.prompt}]
+        request = {
+            "model": options.model,
+            "messages": [{"role": "user", "content": content}],
+            "max_tokens": options.max_tokens,
+            "temperature": 0,
+        }
+        return {name: value for name, value in (request | self._settings.extra_body).items() if value is not None}
+
+    def _post(self, client: httpx.Client, request: dict[str, Any]) -> httpx.Response:
+        for pause in (*_PAUSES, None):
+            try:
+                reply = client.post(self._url, json=request)
+            except httpx.RequestError as error:
+                failure, asked = type(error).__name__, 0.0
+            else:
+                if not reply.is_server_error and reply.status_code not in (408, 429):
+                    return reply
+                failure, asked = account(reply, self._settings), _seconds(reply.headers.get("Retry-After", ""))
+            if pause is not None:
+                time.sleep(min(_LONGEST_PAUSE, max(asked, pause * random.uniform(0.5, 1))))
+        raise Unavailable(
+            f"The caption endpoint failed {len(_PAUSES) + 1} times in a row, last with {failure}. "
+            "Resume the job when it is back."
+        )
+
+
+def _seconds(retry_after: str) -> float:
+    """The header holds either seconds or a date."""
+    if retry_after.isdecimal():
+        return float(retry_after)
+    date = parsedate_tz(retry_after)
+    return mktime_tz(date) - time.time() if date else 0

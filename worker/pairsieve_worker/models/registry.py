@@ -1,0 +1,150 @@
+"""A worker's models. Nothing here imports torch until one is needed, so a text-only job never does."""
+
+import logging
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from pairsieve.errors import Unavailable
+from pairsieve.recipe import Recipe
+from pairsieve.schema.report import Model
+from pairsieve.settings import Settings
+from pairsieve_worker.models.versions import model_version
+
+if TYPE_CHECKING:
+    from pairsieve.recipe.heads.aesthetic import Head
+    from pairsieve_worker.models.agreement import SentenceEncoder
+    from pairsieve_worker.models.captioner import Captioner
+    from pairsieve_worker.models.classifier import Classifier
+    from pairsieve_worker.models.clip import Clip
+    from pairsieve_worker.models.device import Device
+    from pairsieve_worker.models.endpoint import Endpoint
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+
+class Shelf:
+    """Keeps what has been loaded, for the life of the worker."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.loading: str | None = None
+        self._kept: dict[tuple[str, str], Any] = {}
+        # One load at a time: Python's imports and the libraries' loaders are not safe side by side.
+        self._lock = threading.RLock()
+
+    def get(self, kind: str, name: str, load: Callable[[], T]) -> T:
+        if (kind, name) not in self._kept:
+            with self._lock:
+                if (kind, name) not in self._kept:
+                    outer, self.loading = self.loading, name or self.loading
+                    try:
+                        self._kept[kind, name] = load()
+                    finally:
+                        self.loading = outer
+                    if name:
+                        log.info("Loaded %s.", name)
+        kept: T = self._kept[kind, name]
+        return kept
+
+
+class Models:
+    """The models of one recipe, as one thread uses them. It notes which those were, for the report."""
+
+    def __init__(self, shelf: Shelf, recipe: Recipe, urgent: bool = False) -> None:
+        self._shelf = shelf
+        self._recipe = recipe
+        self.urgent = urgent
+        self.used: dict[str, Model] = {}
+        self.device_used: str | None = None
+        self._results: dict[Any, Any] = {}
+        self._computing = threading.Lock()
+
+    def once(self, key: Any, compute: Callable[[], T]) -> T:
+        """A result that several batches or threads want."""
+        with self._computing:
+            if key not in self._results:
+                self._results[key] = compute()
+        result: T = self._results[key]
+        return result
+
+    @property
+    def device(self) -> "Device":
+        def load() -> "Device":
+            from pairsieve_worker.models.device import Device
+
+            settings = self._shelf.settings
+            return Device(settings.device, settings.exact, settings.cores)
+
+        device = self._shelf.get("device", "", load)
+        device.enter_thread(self.urgent)
+        self.device_used = device.description
+        return device
+
+    @property
+    def clip(self) -> "Clip":
+        def load(device: "Device") -> "Clip":
+            from pairsieve_worker.models.clip import Clip
+
+            return Clip(self._recipe.clip.model, self._recipe.clip.pretrained, device)
+
+        return self._model("clip", self._recipe.clip.name, load)
+
+    @property
+    def head(self) -> "Head":
+        from pairsieve_worker.models.heads import load_head
+
+        return load_head(self._recipe.aesthetic, self._recipe.clip.model, self._recipe.clip.pretrained)
+
+    @property
+    def classifier(self) -> "Classifier":
+        def load(device: "Device") -> "Classifier":
+            from pairsieve_worker.models.classifier import Classifier
+
+            return Classifier(name, device)
+
+        name = self._recipe.safety.model or ""
+        return self._model("classifier", name, load)
+
+    @property
+    def captioner(self) -> "Captioner | Endpoint":
+        def load(device: "Device") -> "Captioner":
+            from pairsieve_worker.models.captioner import Captioner
+
+            return Captioner(options.model, device)
+
+        def connect() -> "Endpoint":
+            from pairsieve_worker.models.endpoint import Endpoint
+
+            endpoint = self._shelf.settings.endpoints.get(options.endpoint or "")
+            if not endpoint:
+                raise Unavailable(f"This worker has no endpoint '{options.endpoint}' in PAIRSIEVE_ENDPOINTS.")
+            return Endpoint(endpoint)
+
+        options = self._recipe.recaption
+        if not options.endpoint:
+            return self._model("captioner", options.model, load)
+        self.used["captioner"] = Model(name=f"{options.model} at the endpoint {options.endpoint}")
+        return self._shelf.get("endpoint", options.endpoint, connect)
+
+    @property
+    def sentences(self) -> "SentenceEncoder":
+        def load(device: "Device") -> "SentenceEncoder":
+            from pairsieve_worker.models.agreement import SentenceEncoder
+
+            return SentenceEncoder(self._recipe.recaption.agreement_model, device)
+
+        return self._model("sentences", self._recipe.recaption.agreement_model, load)
+
+    def _model(self, kind: str, name: str, load: Callable[["Device"], T]) -> T:
+        def load_for_all_threads() -> T:
+            model = load(self.device)
+            self.device.wait()
+            return model
+
+        model: Any = self._shelf.get(f"{kind} {model_version(name)}", name, load_for_all_threads)
+        self.device  # noqa: B018  (gives this thread its stream)
+        self.used[kind] = Model(name=model.files.name, revision=model.files.revision)
+        loaded: T = model
+        return loaded

@@ -1,0 +1,85 @@
+"""The report's checks. A failed error check makes `curate` exit non-zero; its output is still written."""
+
+from collections import Counter
+from typing import Literal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pairsieve.recipe import Recipe
+from pairsieve.schema.report import Check, FunnelStage
+from pairsieve_worker.report.outages import absent_folder, no_outage
+from pairsieve_worker.report.screening import safety_screen
+
+# Old URL lists lose a third to a half of their images. Nine in ten points at the network or the paths.
+_LEAST_LOADED = 0.1
+
+Result = tuple[bool | None, str]  # None where the check does not apply
+
+
+def run_checks(recipe: Recipe, funnel: list[FunnelStage], verdicts: pa.Table) -> list[Check]:
+    results: list[tuple[str, Literal["error", "warning"], Result]] = [
+        ("pairs_kept", "error", _pairs_kept(funnel)),
+        ("images_load", "error", _images_load(funnel, verdicts, recipe.load.max_outage)),
+        ("no_outage", "error", no_outage(verdicts, recipe.load.max_outage)),
+        ("no_empty_captions", "error", _no_empty_captions(recipe, verdicts)),
+        ("mean_alignment", "warning", _mean_alignment(recipe, verdicts)),
+        ("safety_screen", "warning", safety_screen(recipe, funnel)),
+    ]
+    statuses: dict[bool | None, Literal["passed", "failed", "skipped"]] = {
+        True: "passed",
+        False: "failed",
+        None: "skipped",
+    }
+    return [
+        Check(name=name, severity=severity, status=statuses[passed], message=message)
+        for name, severity, (passed, message) in results
+    ]
+
+
+def _commonest(funnel: list[FunnelStage]) -> str:
+    counts = Counter({(stage.stage, reason): count for stage in funnel for reason, count in stage.reasons.items()})
+    (stage, reason), count = counts.most_common(1)[0]
+    remedy = " To take an earlier run out: pairsieve collections --delete NAME --job ID." * (reason == "in_collection")
+    return f"The commonest reason is {reason} at the {stage} stage ({count:,}).{remedy}"
+
+
+def _pairs_kept(funnel: list[FunnelStage]) -> Result:
+    if not funnel[0].input:
+        return False, "The source has no rows."
+    if not funnel[-1].output:
+        return False, f"No pair was kept. {_commonest(funnel)}"
+    return True, f"{funnel[-1].output:,} of {funnel[0].input:,} pairs were kept."
+
+
+def _images_load(funnel: list[FunnelStage], verdicts: pa.Table, most: float | None) -> Result:
+    for load in (stage for stage in funnel if stage.stage == "load" and stage.input):
+        message = f"{load.output:,} of {load.input:,} images loaded."
+        passed = load.output >= _LEAST_LOADED * load.input
+        if passed and "not_found" in load.reasons and (cause := absent_folder(verdicts, most)):
+            return False, cause
+        return passed, message if passed else f"Only {message} {_commonest([load])}"
+    return None, "No image was opened."
+
+
+def _no_empty_captions(recipe: Recipe, verdicts: pa.Table) -> Result:
+    """A new caption that the checks refuse is null, not empty, and counts for nothing here."""
+    if not recipe.recaption.enabled:
+        return None, "The recaption stage is off."
+    kept = verdicts["text"].filter(verdicts["kept"])
+    # An empty caption agrees with nothing, so `min_agreement` would hide it from this check.
+    written = verdicts["synthetic_caption"].filter(
+        pc.or_kleene(verdicts["kept"], pc.equal(verdicts["reason"], "disagrees"))
+    )
+    no_text, unanswered = (pc.sum(pc.equal(column, "")).as_py() or 0 for column in (kept, written))
+    message = f"{no_text:,} kept pairs have no text, and {unanswered:,} pairs got an empty new caption."
+    return not no_text and unanswered <= recipe.recaption.max_empty * len(kept), message
+
+
+def _mean_alignment(recipe: Recipe, verdicts: pa.Table) -> Result:
+    """Over all pairs that were compared. Over the kept ones alone it could not fail."""
+    limit = recipe.recaption.min_agreement
+    mean = pc.mean(verdicts["agreement"].filter(pc.invert(verdicts["rescued"]))).as_py()
+    if limit is None or mean is None:
+        return None, "No old and new captions were compared (recaption.min_agreement)."
+    return mean >= limit, f"Old and new captions agree by {mean:.3f} on average; the limit is {limit:g}."

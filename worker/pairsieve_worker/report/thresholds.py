@@ -1,0 +1,99 @@
+"""Each score's histogram, the pairs that every other threshold would pass, and examples along the way."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pairsieve.recipe import STAGE_NAMES
+from pairsieve.schema.report import Report
+from pairsieve_worker.report.samples import Sampler, spread
+
+_MOST_BARS = 60
+_STOPS_PER_BAR = 10
+_NEAREST = 3
+_ALONG = 14
+
+
+@dataclass(frozen=True)
+class Scale:
+    column: str
+    title: str
+    stage: str
+    option: str
+    reason: str
+    bound: float = 1  # the option takes nothing beyond this, on either side of 0
+    sign: int = 1  # -1 where the low scores pass
+
+
+SCORES = [
+    Scale("clip_score", "CLIP score", "clip", "min_score", "mismatch"),
+    Scale("aesthetic_score", "Aesthetic score", "aesthetic", "min_score", "low_score", bound=1e12),
+    Scale("safety_score", "Safety score", "safety", "max_score", "flagged", sign=-1),
+    Scale("agreement", "Agreement of old and new captions", "recaption", "min_agreement", "disagrees"),
+]
+
+
+def threshold(score: Scale, report: Report, verdicts: pa.Table, sampler: Sampler) -> dict[str, Any] | None:
+    stage = next((stage for stage in report.funnel if stage.stage == score.stage), None)
+    # A pair that is rescued from its caption passes the stage on either side of the threshold.
+    is_rescuing = score.stage == "clip" and report.recipe["clip"].get("on_mismatch") == "recaption"
+    if not stage or is_rescuing or not len(rows := _judged(score, verdicts)):
+        return None
+    values = verdicts[score.column].to_numpy()
+    cutoff = report.cutoffs.get(score.stage, report.recipe[score.stage][score.option])
+    scores = np.sort(values[rows])
+    edges = _round_steps(*np.clip([min(scores[0], cutoff), max(scores[-1], cutoff)], -score.bound, score.bound))
+    stops = np.union1d(np.linspace(edges[0], edges[-1], (len(edges) - 1) * _STOPS_PER_BAR + 1).round(9), [cutoff])
+    under = np.searchsorted(scores, stops, side="left" if score.sign > 0 else "right")
+    at = int(np.searchsorted(stops, cutoff))
+    return {
+        "column": score.column,
+        "title": score.title,
+        "stage": score.stage,
+        "option": f"{score.stage}.{score.option}",
+        "sign": score.sign,
+        "edges": edges.tolist(),
+        "bars": np.histogram(scores.clip(edges[0], edges[-1]), edges)[0].tolist(),
+        "stops": stops.tolist(),
+        "at": at,
+        "input": stage.input,
+        "passing": (stage.output + score.sign * (under[at] - under)).tolist(),
+        "rows": _examples(rows, values, int(under[at]), sampler),
+    }
+
+
+def _judged(score: Scale, verdicts: pa.Table) -> np.ndarray:
+    """The rows whose way through the stage hangs on this threshold."""
+    judged = pc.is_finite(verdicts[score.column])
+    earlier = pa.array(STAGE_NAMES[: STAGE_NAMES.index(score.stage)])
+    judged = pc.and_not(judged, pc.is_in(verdicts["stage"], earlier))
+    if score.stage == "recaption":
+        judged = pc.and_not(judged, verdicts["rescued"])
+    otherwise_dropped = pc.and_(
+        pc.equal(verdicts["stage"], score.stage), pc.not_equal(verdicts["reason"], score.reason)
+    )
+    return np.flatnonzero(pc.and_not(judged.fill_null(False), otherwise_dropped.fill_null(False)))
+
+
+def _round_steps(low: float, high: float) -> np.ndarray:
+    """From `low` or under to `high` or over, in steps of 1, 2 or 5 times a power of ten."""
+    least = max(high - low, 0.01) / _MOST_BARS
+    power = 10.0 ** math.floor(math.log10(least))
+    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
+    first, last = math.floor(low / step), math.ceil(high / step)
+    if first == last:
+        first, last = (first - 1, last) if last > 0 else (first, last + 1)
+    return np.round(np.arange(first, last + 1) * step, 9)
+
+
+def _examples(rows: np.ndarray, values: np.ndarray, under: int, sampler: Sampler) -> list[int]:
+    """By score: the very nearest to the threshold, and others spaced by rank and by value."""
+    nearest = rows[np.argsort(values[rows], kind="stable")][max(0, under - _NEAREST) : under + _NEAREST]
+    handy = sampler.among(rows, _ALONG)
+    handy = handy[np.argsort(values[handy], kind="stable")]
+    by_value = handy[np.searchsorted(values[handy], np.linspace(values[handy[0]], values[handy[-1]], _ALONG))]
+    return sorted({*nearest.tolist(), *spread(handy, _ALONG), *by_value.tolist()}, key=lambda row: (values[row], row))

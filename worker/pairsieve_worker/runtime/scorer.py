@@ -1,0 +1,118 @@
+"""Answers /v1/score: takes every call that is waiting, and runs those with the same recipe as one batch."""
+
+import logging
+from collections import defaultdict
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from pairsieve.errors import BadRow, PairsieveError
+from pairsieve.guards.logs import redact
+from pairsieve.jobs.redis.scoring import LANES, ScoreCall
+from pairsieve.schema.rows import EXTRA
+from pairsieve.schema.verdict import VERDICT_SCHEMA
+from pairsieve.storage.row_reader import RowReader
+from pairsieve_worker import stages
+from pairsieve_worker.dedup.matching import find_held, held_against
+from pairsieve_worker.dedup.winners import Winners, drop_held
+from pairsieve_worker.engine.batch_images import BatchImages
+from pairsieve_worker.engine.judgement import Judgement
+from pairsieve_worker.engine.measuring import measurer, sift
+from pairsieve_worker.engine.sheet import Sheet
+from pairsieve_worker.export.verdicts import decisions
+from pairsieve_worker.stages import recaption
+from pairsieve_worker.stages.clip import caption_vectors
+from pairsieve_worker.steps.resources import Resources
+
+log = logging.getLogger(__name__)
+_MOST_AT_ONCE = 64
+_BESIDE = ThreadPoolExecutor(len(LANES), "captions")
+
+
+class Scorer:
+    def __init__(self, resources: Resources, redis: Any) -> None:
+        self._resources = resources
+        self._redis = redis
+
+    def serve_next(self, lane: str) -> None:
+        first = self._redis.blpop([lane], timeout=1)
+        messages = [first[1], *(self._redis.lpop(lane, _MOST_AT_ONCE - 1) or [])] if first else []
+        batches = defaultdict(list)
+        for call, image in map(ScoreCall.unpack, messages):
+            if call.url:
+                download = self._resources.downloader(call.hosts, call.limits).fetch(call.url, call.recipe.load)
+                download.add_done_callback(partial(self._downloaded, call))
+            else:
+                batches[call.model_dump_json(include={"recipe", "limits"})].append((call, image))
+        for batch in batches.values():
+            try:
+                answers = [(200, verdict) for verdict in score(self._resources, batch)]
+            except Exception as error:
+                answers = [_failure(error)] * len(batch)
+            for (call, _), answer in zip(batch, answers, strict=True):
+                call.answer(self._redis, *answer)
+
+    def _downloaded(self, call: ScoreCall, download: Future[bytes]) -> None:
+        """Back into the lane, so that a slow host holds up no other call."""
+        try:
+            image, problem = download.result(), None
+        except BadRow as error:
+            image, problem = b"", (error.reason, error.detail)
+        except Exception as error:
+            call.answer(self._redis, *_failure(error))
+            return
+        self._redis.lpush(LANES[call.recaption], call.model_copy(update={"url": None, "problem": problem}).pack(image))
+
+
+def _failure(error: BaseException) -> tuple[int, dict[str, Any]]:
+    if isinstance(error, PairsieveError):
+        return error.status, {"detail": redact(str(error)), "field": error.field}
+    log.error("Scoring failed.", exc_info=error)
+    return 503, {"detail": redact(f"The worker failed: {type(error).__name__}: {error}"), "field": None}
+
+
+def score(resources: Resources, batch: list[tuple[ScoreCall, bytes]]) -> list[dict[str, Any]]:
+    calls = [call for call, _ in batch]
+    recipe, writes = calls[0].recipe, calls[0].recaption
+    columns = {name for call in calls for name in call.metadata}
+    sheet = Sheet(
+        pa.table(
+            {"row": [0] * len(calls), "key": ["0"] * len(calls), "raw_caption": [call.caption for call in calls]}
+            | {EXTRA + name: pa.array([call.metadata.get(name) for call in calls], pa.float64()) for name in columns}
+        )
+    )
+    context, active = resources.context(recipe, calls[0].limits, urgent=True), stages.active(recipe)
+    files = [BadRow(*call.problem) if call.problem else image for call, image in batch]
+    reads_pixels = writes or any(measure.reads_pixels for measure in stages.measures(recipe, active))
+    take = measurer(context, sheet, BatchImages(context, sheet, files, reads_pixels))
+    judgement, winners = Judgement(sheet, recipe, may_rescue=writes), Winners.none(len(sheet))
+    text_stages = stages.active(recipe, stages.TEXT)
+    sift(judgement, text_stages, take, every=True)
+    if recipe.clip.enabled:
+        # The text tower runs while the images are decoded and embedded. The clip stage finds its result, or its error.
+        _BESIDE.submit(caption_vectors, context, sheet.column("caption").to_pylist())
+    sift(judgement, active[len(text_stages) :], take, every=True)
+    if recipe.dedup.against:
+        rows = np.flatnonzero(sheet.equals("load_status", "ok"))
+        held = held_against(resources.settings.data, recipe)
+        captions = sheet.column("caption").take(rows).combine_chunks()
+        winners.held = find_held(RowReader.of(sheet.table()), rows, captions, held, context)
+        drop_held(judgement, winners)
+    if writes:
+        winners.recaptioned = sheet.equals("load_status", "ok")
+        sift(judgement, [recaption.STAGE], take, every=True)
+    sheet.set(decisions(judgement, winners))
+    verdicts: list[dict[str, Any]] = sheet.table(VERDICT_SCHEMA).to_pylist()
+    return [verdict | {"undecided": _undecided(calls[0], verdict)} for verdict in verdicts]
+
+
+def _undecided(call: ScoreCall, verdict: dict[str, Any]) -> list[str]:
+    recipe = call.recipe
+    rescuable = verdict["stage"] == "caption" and verdict["reason"] != "too_long"
+    rescuable |= verdict["stage"] == "clip" and recipe.clip.on_mismatch == "recaption"
+    needs_caption = not call.recaption and (rescuable or recipe.recaption.min_agreement is not None)
+    undecided = {"dedup": True, "recaption": needs_caption}
+    return [name for name in recipe.stages if undecided.get(name) or getattr(getattr(recipe, name), "keep_top", None)]

@@ -1,0 +1,129 @@
+"""A worker process: RQ threads on the queues, threads for single pairs, and a heartbeat."""
+
+import logging
+import select
+import signal
+import socket
+import sys
+import threading
+import time
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from redis import RedisError
+from rq import Queue, SimpleWorker
+from rq.job import Job
+from rq.serializers import JSONSerializer
+from rq.timeouts import TimerDeathPenalty
+
+from pairsieve.jobs.redis.board import CHUNKS, FIRST_CHUNKS, STEPS
+from pairsieve.jobs.redis.errors import explain
+from pairsieve.jobs.redis.identity import VERSION
+from pairsieve.jobs.redis.presence import WorkerInfo
+from pairsieve.jobs.redis.scoring import LANES
+from pairsieve.settings import Settings
+from pairsieve_worker.processes.heap import keep_trimming
+from pairsieve_worker.runtime.scorer import Scorer
+from pairsieve_worker.runtime.task_runner import CURRENT, TaskRunner
+from pairsieve_worker.steps.resources import Resources
+
+log = logging.getLogger(__name__)
+_BEAT_SECONDS = 1
+
+
+class _ThreadWorker(SimpleWorker):
+    """RQ's in-process worker, less what only a main thread may do."""
+
+    death_penalty_class = TimerDeathPenalty
+
+    def _install_signal_handlers(self) -> None:
+        pass
+
+    def subscribe(self) -> None:
+        pass
+
+    def execute_job(self, job: Job, queue: Queue) -> None:
+        super().execute_job(job, queue)
+        self._stop_requested = CURRENT.get().draining
+
+
+class Worker:
+    def __init__(self, settings: Settings, redis_url: str) -> None:
+        self._settings = settings
+        self._resources = Resources(settings)
+        self._runner = TaskRunner(self._resources, redis_url)
+        self._board = self._runner.store.board
+        # A restarted container has its old host name and process id, but none of its old work.
+        self._name = f"{socket.gethostname()}-{uuid.uuid4().hex[:8]}"
+        # With the other threads, that stays under the 32 CUDA streams that torch has to hand out.
+        self._threads = min(16, max(3, settings.cores * 3 // 4))
+
+    def run(self, until_stdin_closes: bool) -> int:
+        """Work until SIGTERM or SIGINT, drain, and give an exit code. A closed standard input ends it at once."""
+        runner = self._runner
+        with suppress(RedisError):  # the heartbeat asks again
+            if runner.must_stop():
+                log.error("%s", runner.objection)
+                return 1
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: setattr(runner, "draining", True))
+        scorer = Scorer(self._resources, self._board.redis)
+        loops: list[Callable[[], None]] = [partial(scorer.serve_next, lane) for lane in LANES.values()]
+        for queue, count in {STEPS: 6, FIRST_CHUNKS: 3, CHUNKS: self._threads}.items():
+            loops += [partial(self._work, queue)] * count
+        for loop in loops:
+            threading.Thread(target=self._keep_up, args=(loop,), daemon=True).start()
+        for chore in (self._beat, keep_trimming):
+            threading.Thread(target=chore, daemon=True).start()
+        log.info("Worker %s is ready.", self._name)
+
+        def wait_while(condition: Callable[[], object]) -> None:
+            while condition() and not select.select([sys.stdin] if until_stdin_closes else [], [], [], 0.1)[0]:
+                pass
+
+        wait_while(lambda: not runner.draining)
+        runner.draining, deadline = True, time.monotonic() + self._settings.drain_seconds
+        log.info("Worker %s is draining.", self._name)
+        wait_while(lambda: runner.running and time.monotonic() < deadline)
+        with suppress(RedisError):
+            self._board.presence.leave(self._name)
+            runner.give_up()
+        log.info("Worker %s has stopped.", self._name)
+        if runner.objection:
+            log.error("%s", runner.objection)
+        return 1 if runner.objection else 0
+
+    def _work(self, queue: str) -> None:
+        CURRENT.set(self._runner)
+        # This makes each wait for a delivery last 5 s. Until it ends, Redis hands tasks even to a machine that is gone.
+        rq = _ThreadWorker([queue], connection=self._board.redis, serializer=JSONSerializer, worker_ttl=20)
+        rq.max_connection_wait_time = 2
+        rq.work(logging_level="CRITICAL")
+
+    def _keep_up(self, loop: Callable[[], None]) -> None:
+        while not self._runner.draining:
+            try:
+                loop()
+            except RedisError:
+                time.sleep(1)
+            except Exception:
+                log.exception("A worker thread failed, and starts again.")
+                time.sleep(1)
+
+    def _beat(self) -> None:
+        while True:
+            try:
+                self._runner.renew_leases()
+                if self._runner.must_stop():
+                    self._board.presence.leave(self._name)
+                else:
+                    info = WorkerInfo(name=self._name, threads=self._threads, version=VERSION)
+                    self._board.presence.announce(info.model_copy(update={"loading": self._resources.shelf.loading}))
+                    self._board.sweep(0.9 * _BEAT_SECONDS)
+            except RedisError as error:
+                log.warning("%s", explain(error))
+            except Exception:
+                log.exception("A heartbeat failed.")
+            time.sleep(_BEAT_SECONDS)

@@ -1,0 +1,108 @@
+"""Judges the whole job from its ledger. It asks for the new captions that it lacks, or else writes the verdicts."""
+
+import hashlib
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pairsieve.jobs.ledger import outputs
+from pairsieve.jobs.redis.identity import VERSION
+from pairsieve.jobs.uploads import details_as_uploaded
+from pairsieve_worker import stages
+from pairsieve_worker.dedup.matching import Matching
+from pairsieve_worker.dedup.winners import choose_winners, uncaptioned
+from pairsieve_worker.engine.judgement import Judgement
+from pairsieve_worker.engine.measuring import sift
+from pairsieve_worker.engine.sheet import Sheet
+from pairsieve_worker.engine.stage import fingerprint_of, schema_of
+from pairsieve_worker.engine.stored import REF_COLUMNS, check_one_revision, fingerprints
+from pairsieve_worker.export import write_verdicts
+from pairsieve_worker.export.other_captions import with_other_captions
+from pairsieve_worker.export.verdicts import build_verdicts
+from pairsieve_worker.report.figures import build_report
+from pairsieve_worker.stages import recaption
+from pairsieve_worker.steps import export as export_step
+from pairsieve_worker.steps import recaption as recaption_step
+from pairsieve_worker.steps.completeness import ask_for_measurements, check_threshold, measured_by
+from pairsieve_worker.steps.measure.reloading import missed_by_one_worker
+from pairsieve_worker.steps.report import PendingReport
+from pairsieve_worker.steps.resources import Resources
+from pairsieve_worker.steps.task import Outcome, Task
+from pairsieve_worker.steps.whole_job import read_ledger
+
+_ROWS_PER_DIGEST = 65_536
+
+
+def decide(task: Task, resources: Resources, _token: str = "", asked_for: str = "") -> Outcome:
+    spec = task.spec
+    task.announce(step="decide")
+    sheet, notes, outdated = read_ledger(task.ledger)
+    judgement, missed = Judgement(sheet, spec.recipe, whole=True), missed_by_one_worker(sheet)
+    wanting = outdated | missed | (sheet.numbers("provisional") > 0)
+    sift(judgement, stages.active(spec.recipe), lambda _stage, _measure, rows: wanting.put(rows, True))
+    if wanting.any():
+        return ask_for_measurements(task, np.flatnonzero(wanting), asked_for, sheet.column("uri").filter(missed))
+    check_threshold(spec)
+    check_one_revision(model for note in notes for model in note.models.values())
+    context = resources.context(spec.recipe, spec.limits, task.checkpoint)
+    matching = Matching(task.ledger, context, judgement)
+    winners = choose_winners(judgement, matching)
+    if len(rows := uncaptioned(judgement, winners.recaptioned)):
+        return _ask_for_captions(task, sheet, rows)
+
+    verdicts = details_as_uploaded(build_verdicts(judgement, winners), task.data)
+    digest = _clear_other_decision(task, verdicts)
+    token = fingerprint_of([task.name, digest, matching.version])
+    samples = verdicts.filter(verdicts["kept"])
+    options = spec.recipe.export
+    shards = -(-len(samples) // options.shard_size) if options.format != "none" or options.embeddings else 0
+    if shards:
+        places = sheet.select(REF_COLUMNS).filter(verdicts["kept"])
+        export_step.write_requests(task, token, with_other_captions(samples, judgement, winners), places)
+    write_verdicts(task.ledger.out, verdicts, options)
+    report = build_report(task.ledger, judgement, winners, verdicts, notes, shards)
+    # A job that has gone wrong must not take another's place in a collection.
+    member = None if (spec.parent or spec.replaces) and report.errors else matching.member(samples, winners.relies_on)
+    PendingReport(report=report, member=member, seen=matching.version).write(task, token)
+    return Outcome(
+        add=[f"illustrate:0:{token}", *(f"export:{shard}:{token}" for shard in range(shards))],
+        set={"step": "export", "total:export": len(samples), "done:export": 0, "then": f"report:{token}"},
+        count={"seconds:stage:dedup": matching.seconds},
+    )
+
+
+def _ask_for_captions(task: Task, sheet: Sheet, rows: np.ndarray) -> Outcome:
+    measures = recaption.measures(task.spec.recipe)
+    token = fingerprint_of([hashlib.sha256(rows.tobytes()).hexdigest(), fingerprints(measures)])
+    given = sheet.select(["row", "key", "caption", "flaw", "sha256", *REF_COLUMNS])
+    measured = sheet.table(schema_of(measures))
+    # Enough groups for workers to share, and in a large job enough rows in each to fill a GPU.
+    size = int(np.clip(len(rows) // 8, 32, 1024))
+    request = Sheet(given, measured).take(rows).table()
+    task.scratch.write_table(recaption_step.request_name(token), request, row_group_size=size)
+    return Outcome(
+        add=[f"recaption:{group}:{token}" for group in range(-(-len(rows) // size))],
+        set={"step": "recaption", "total:recaption": len(rows), "done:recaption": 0, "then": f"decide:{token}"},
+    )
+
+
+def _clear_other_decision(task: Task, verdicts: pa.Table) -> str:
+    """A changed collection, head or version can change the output. Files written before that must then go."""
+    digest, files = fingerprint_of([_digest(verdicts), measured_by(task.spec.recipe), VERSION]), task.ledger.files
+    if files.has("decision.json") and files.read_json("decision.json")["digest"] != digest:
+        task.checkpoint(now=True)
+        for name in outputs(task.spec.recipe):
+            task.ledger.out.remove(name)
+        files.remove("decision.json")
+    files.write_json("decision.json", {"digest": digest})
+    return digest
+
+
+def _digest(verdicts: pa.Table) -> str:
+    digest = hashlib.sha256(" ".join(verdicts.column_names).encode())
+    deciding = verdicts.select(["reason", "duplicate_of", "duplicate_of_job", "text"])
+    for batch in deciding.to_batches(_ROWS_PER_DIGEST):
+        lines = pc.binary_join_element_wise(*batch.columns, "", "\0", null_handling="replace")
+        digest.update("".join(lines.to_pylist()).encode())
+    return digest.hexdigest()[:16]

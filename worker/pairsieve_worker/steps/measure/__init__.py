@@ -1,0 +1,1 @@
+"""The measure step, which fills in the ledger of one chunk."""

@@ -1,0 +1,155 @@
+"""Streams the source into the ledger as chunks of rows, and sends each off to be measured as soon as it is written."""
+
+import hashlib
+import socket
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pairsieve.errors import Conflict, InvalidInput, Unavailable
+from pairsieve.guards.logs import redact
+from pairsieve.jobs.inheritance import inherit
+from pairsieve.jobs.ledger import Ledger, Plan
+from pairsieve.jobs.source import UPLOAD, check_unchanged, open_job_source
+from pairsieve.jobs.spec import JobSpec
+from pairsieve.schema.rows import first_rows, named
+from pairsieve.sources import Source
+from pairsieve.sources.extras import combine
+from pairsieve.sources.packing import Packed
+from pairsieve_worker.engine.sheet import Sheet
+from pairsieve_worker.steps.landmarks import Landmarks, Surveyor
+from pairsieve_worker.steps.resources import Resources
+from pairsieve_worker.steps.task import Outcome, Task
+
+
+def plan(task: Task, resources: Resources) -> Outcome:
+    task.announce(step="measure")
+    chunks = resources.processes.call(_plan, task).chunks
+    return Outcome(
+        add=[f"measure:{chunk}" for chunk in range(len(chunks))], set={"total:measure": sum(chunks), "then": "decide"}
+    )
+
+
+def _plan(task: Task) -> Plan:
+    """A source is read again only if a changed limit or allowed path can change which of its rows are let in."""
+    spec, ledger = task.spec, task.ledger
+    inherit(spec, ledger, task.checkpoint)
+    source = _reopened(spec, ledger)
+    ledger.write_fingerprint(check_unchanged(spec, source, ledger))
+    earlier = ledger.read_plan()
+    if earlier and spec.terms.read_alike(earlier.terms or ledger.first_terms()) and not _leaks(ledger, earlier):
+        return earlier
+    estimate, surveyor = min(source.estimate or 0, spec.limit or 2**62), Surveyor()
+    sizes: list[int] = []
+    tables = (_spooled(task, table) for table in first_rows(source.tables(), spec.limit))
+    for table in _chunks(tables, spec, earlier.chunks if earlier else []):
+        chunk, start = len(sizes), sum(sizes)
+        landmarks = surveyor.survey(table) if spec.recipe.load.enabled else Landmarks()
+        _write_rows(ledger, chunk, _numbered(table, start, spec.limits.caption_chars), landmarks)
+        sizes.append(len(table))
+        task.announce([f"measure:{chunk}"], **{"total:measure": max(estimate, start + len(table))})
+    if earlier and sizes != earlier.chunks:
+        raise _other_rows(spec)
+    ledger.write_plan(Plan(chunks=sizes, terms=spec.terms))
+    return Plan(chunks=sizes)
+
+
+def _leaks(ledger: Ledger, plan: Plan) -> bool:
+    """A plan that notes no terms is of a version that let a remote manifest name local files."""
+    if plan.terms or "://" not in ledger.spec.source:
+        return False
+    uris = (ledger.files.read_table(ledger.rows(chunk), ["uri"])["uri"] for chunk in range(len(plan.chunks)))
+    return any(pc.any(pc.starts_with(some, "/")).as_py() for some in uris)
+
+
+def _reopened(spec: JobSpec, ledger: Ledger) -> Source | Packed:
+    try:
+        return open_job_source(spec, ledger)
+    except InvalidInput as error:  # it was fine when the job was accepted
+        raise Unavailable(f"The worker on {socket.gethostname()} could not open the source. {error}") from error
+
+
+def _write_rows(ledger: Ledger, chunk: int, rows: pa.Table, landmarks: Landmarks) -> None:
+    name = ledger.rows(chunk)
+    if (is_there := ledger.files.has(name)) and not _same_pairs(ledger.files.read_table(name), rows):
+        raise _other_rows(ledger.spec)
+    ledger.files.write_table(name, rows, landmarks.model_dump(), replace=is_there)
+
+
+def _same_pairs(stored: pa.Table, rows: pa.Table) -> bool:
+    if len(stored) != len(rows):
+        return False
+    let_in, pair = pc.and_(stored["problem"].is_null(), rows["problem"].is_null()), ["key", "image", "raw_caption"]
+    return bool(stored.select(pair).filter(let_in).equals(rows.select(pair).filter(let_in)))
+
+
+def _other_rows(spec: JobSpec) -> Conflict:
+    return Conflict(
+        f"{redact(spec.source)} gives other rows than when they were measured: it has changed, or an older pairsieve "
+        "read it otherwise. "
+        "Curate it afresh (--overwrite, or a new job).",
+        "source",
+    )
+
+
+def _chunk_size(spec: JobSpec, rows_so_far: int) -> int:
+    """Small while a job may still be small, so that workers share it; then larger, so that it has few files."""
+    if spec.chunk_size:
+        return spec.chunk_size
+    return 256 * min(8, max(1, rows_so_far // 16_384)) if spec.recipe.load.enabled else 16_384
+
+
+def _chunks(tables: Iterable[pa.Table], spec: JobSpec, earlier: list[int]) -> Iterator[pa.Table]:
+    """Of the `earlier` sizes, where there are any."""
+    waiting: list[pa.Table] = []
+    rows, count, sizes = 0, 0, iter(earlier)
+    size = next(sizes, _chunk_size(spec, rows))
+    for table in tables:
+        while count + len(table) >= size:
+            yield combine([*waiting, table.slice(0, size - count)])
+            table, waiting, rows, count = table.slice(size - count), [], rows + size, 0
+            size = next(sizes, _chunk_size(spec, rows))
+        if len(table):
+            waiting.append(table)
+            count += len(table)
+    if waiting:
+        yield combine(waiting)
+
+
+def _spooled(task: Task, table: pa.Table) -> pa.Table:
+    """Images that lie in the ledger, uploaded or written there now, are named from it, so that it can be moved."""
+    files = task.ledger.files
+    source = files.locate(f"{UPLOAD}/{task.spec.source}") if task.spec.uploaded else task.spec.source
+    sheet, data = Sheet(named(table, source).drop_columns("data")), table["data"]
+    uploaded = pc.starts_with(table["uri"], files.locate(f"{UPLOAD}/"))
+    inside = pc.utf8_slice_codeunits(table["uri"], len(files.uri) + 1)
+    places = {"blob": pc.if_else(uploaded, inside, None), "uri": pc.if_else(uploaded, None, table["uri"])}
+    sheet.set(places)
+    rows = np.flatnonzero(data.is_valid().to_numpy())
+    if len(rows):
+        images, digest = data.drop_null(), hashlib.sha256()
+        for image in images:
+            digest.update(image.as_buffer())
+        name = f"blobs/spooled-{digest.hexdigest()[:32]}"  # so that a restarted plan leaves no second copy
+        with files.create(name) as blob:
+            blob.writelines(image.as_buffer() for image in images)
+        lengths = pc.binary_length(images).to_numpy().astype(np.int64)
+        sheet.fill(
+            rows, pa.table({"blob": [name] * len(rows), "offset": lengths.cumsum() - lengths, "length": lengths})
+        )
+    return sheet.table()
+
+
+def _numbered(table: pa.Table, start: int, most_chars: int) -> pa.Table:
+    """With row numbers and keys, and no caption past the limit."""
+    sheet, numbers = Sheet(table), pa.array(np.arange(start, start + len(table)))
+    sheet.set({"row": numbers, "key": pc.coalesce(table["key"], numbers.cast(pa.string()))})
+    overlong = np.flatnonzero(pc.utf8_length(table["raw_caption"]).fill_null(0).to_numpy() > most_chars)
+    if len(overlong):
+        detail = f"The caption has over {most_chars:,} characters; this is its start."
+        problem = {"problem_stage": "read", "problem": "caption_too_long", "problem_detail": detail}
+        starts = pc.utf8_slice_codeunits(table["raw_caption"].take(overlong), 0, 1000)
+        sheet.fill(overlong, pa.Table.from_pylist([problem] * len(overlong)).append_column("raw_caption", starts))
+    return sheet.table()

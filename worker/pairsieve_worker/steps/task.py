@@ -1,0 +1,72 @@
+"""One task of one job, as a step sees it. It can be handed to a subprocess."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
+
+from redis import RedisError
+
+from pairsieve.jobs.ledger import Ledger
+from pairsieve.jobs.redis.board import job_key
+from pairsieve.jobs.redis.store import JobStore
+from pairsieve.jobs.spec import JobSpec
+from pairsieve.storage.folder import Folder
+
+_store = cache(JobStore)
+
+
+class Stopped(Exception):
+    """The task is no longer wanted: its job has ended, or another worker has done it."""
+
+
+@dataclass
+class Outcome:
+    """What a step changes in its job as it ends: see `Board.advance`."""
+
+    add: list[str] = field(default_factory=list)
+    set: dict[str, str | int] = field(default_factory=dict)
+    count: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass
+class Task:
+    redis_url: str
+    worker_data: Folder
+    ledger: Ledger
+    name: str
+    _checked: float = 0
+
+    @property
+    def spec(self) -> JobSpec:
+        return self.ledger.spec
+
+    @property
+    def scratch(self) -> Folder:
+        return self.ledger.scratch
+
+    @property
+    def store(self) -> JobStore:
+        return _store(self.redis_url, self.worker_data)
+
+    @property
+    def data(self) -> Folder:
+        return self.ledger.data
+
+    def checkpoint(self, now: bool = False) -> None:
+        """Raise `Stopped` if the work is not wanted. Work goes on while Redis is away."""
+        if now or time.monotonic() - self._checked > 0.25:
+            with suppress(RedisError):
+                if not self.store.board.is_pending(self.spec.id, self.name):
+                    raise Stopped
+            self._checked = time.monotonic()
+
+    def announce(self, add: list[str] | None = None, **fields: str | int) -> None:
+        """Add tasks and set the job's fields before this task is done."""
+        if not self.store.board.advance(self.spec.id, self.name, add=add or [], set=fields):
+            raise Stopped
+
+    def progress(self, rows: int) -> None:
+        self.checkpoint()
+        with suppress(RedisError):
+            self.store.redis.hset(job_key(self.spec.id, "partial"), self.name, rows)
