@@ -3,12 +3,12 @@
 import ipaddress
 from urllib.parse import quote, urlsplit
 
-from redis import RedisError
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from pairsieve.jobs.redis.errors import RedisError
 from pairsieve_app.api.problems import answer_browser, problem
 from pairsieve_app.api.rendering import page, wants_page
 from pairsieve_app.api.sessions import COOKIE, same_secret

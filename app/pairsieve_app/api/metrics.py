@@ -8,7 +8,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from pairsieve.jobs.redis.board import TOTALS, Board
+from pairsieve.jobs.redis.board import Board
 
 _COUNTERS = {
     "input:": ("pairsieve_stage_pairs", "stage", "Pairs that entered each stage, in jobs that succeeded."),
@@ -30,7 +30,7 @@ class BoardCollector(Collector):
         )
         yield GaugeMetricFamily("pairsieve_active_jobs", "Jobs that are queued or running.", len(board.active()))
         yield GaugeMetricFamily("pairsieve_workers", "Workers that are alive.", len(board.presence.workers()))
-        totals = {name.decode(): float(value) for name, value in board.redis.hgetall(TOTALS).items()}
+        totals = board.totals.read()
         for prefix, (name, label, description) in _COUNTERS.items():
             family = CounterMetricFamily(name, description, labels=[label])
             for key in sorted(key for key in totals if key.startswith(prefix)):

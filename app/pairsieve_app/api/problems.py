@@ -7,13 +7,12 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ConfigDict
-from redis import RedisError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, HTTPConnection
 
 from pairsieve.errors import PairsieveError, from_validation
 from pairsieve.guards.logs import redact
-from pairsieve.jobs.redis.errors import explain
+from pairsieve.jobs.redis.errors import RedisError, explain
 from pairsieve.jobs.uploads import as_uploaded
 from pairsieve_app.api.rendering import page, takes_html
 

@@ -3,10 +3,8 @@
 import asyncio
 import logging
 
-from redis import RedisError
-
 from pairsieve.errors import PairsieveError, Unavailable
-from pairsieve.jobs.redis.errors import explain
+from pairsieve.jobs.redis.errors import RedisError, explain
 from pairsieve_app.api.service import Service
 
 log = logging.getLogger(__name__)

@@ -6,23 +6,21 @@ import pyarrow.compute as pc
 
 from pairsieve.jobs.ledger import Ledger
 from pairsieve.schema.verdict import VERDICT_SCHEMA, output_name
+from pairsieve.storage.row_reader import RowReader
+
+_FILE = "verdicts.parquet"
 
 
 def read_page(ledger: Ledger, filters: dict[str, str | bool | None], offset: int, limit: int) -> tuple[pa.Table, int]:
     """Some verdicts whose columns equal `filters`, and how many there are. Only their row groups are read whole."""
     wanted = {name: value for name, value in filters.items() if value is not None}
-    with ledger.out.parquet("verdicts.parquet") as parquet:
+    with ledger.out.parquet(_FILE) as parquet:
         matches = np.ones(parquet.metadata.num_rows, bool)
         for name, value in wanted.items():
             matches &= pc.equal(parquet.read([name])[name], value).fill_null(False).to_numpy()
-        rows = np.flatnonzero(matches)[offset : offset + limit]
-        sizes = [parquet.metadata.row_group(group).num_rows for group in range(parquet.num_row_groups)]
-        starts = np.cumsum([0, *sizes])
-        groups = np.searchsorted(starts, rows, side="right") - 1
-        pieces = [
-            parquet.read_row_group(group).take(rows[groups == group] - starts[group]) for group in np.unique(groups)
-        ]
-        page = pa.concat_tables(pieces or [parquet.schema_arrow.empty_table()])
+        schema = parquet.schema_arrow
+    rows = np.flatnonzero(matches)[offset : offset + limit]
+    page = RowReader([(ledger.out, _FILE, len(matches))]).read(rows, schema)
     # In an older job, an input's column may have a name that has since become one of ours.
     own = page.column_names.index(VERDICT_SCHEMA.names[-1]) + 1
     ours, given = page.column_names[:own], page.column_names[own:]

@@ -17,11 +17,11 @@ from rq import Queue
 from rq.serializers import JSONSerializer
 
 from pairsieve.jobs.redis.presence import Presence
+from pairsieve.jobs.redis.totals import Totals
 
 log = logging.getLogger(__name__)
 LEASE_SECONDS = 10
 ACTIVE = "pairsieve:active"
-TOTALS = "pairsieve:totals"
 # Each has threads of its own, so that a small job never waits behind a large one's chunks.
 QUEUES = STEPS, FIRST_CHUNKS, CHUNKS = "pairsieve-steps", "pairsieve-first-chunks", "pairsieve-chunks"
 _TURNS = "pairsieve:turns"
@@ -98,6 +98,7 @@ class Board:
     def __init__(self, redis_url: str) -> None:
         self.redis = connect(redis_url)
         self.presence = Presence(self.redis)
+        self.totals = Totals(self.redis)
         self._advance = self.redis.register_script(_ADVANCE)
         self._take = self.redis.register_script(_TAKE)
         self._queues = {name: Queue(name, self.redis, serializer=JSONSerializer) for name in QUEUES}
@@ -161,6 +162,14 @@ class Board:
     def release(self, job_id: str, task: str) -> None:
         self.redis.delete(_lease(job_id, task))
 
+    def note_progress(self, job_id: str, task: str, rows: int) -> None:
+        """How many rows a running task has done so far."""
+        self.redis.hset(job_key(job_id, "partial"), task, rows)
+
+    def count_error(self, job_id: str, task: str) -> int:
+        """Returns how often the task has raised, this time included."""
+        return int(self.redis.hincrby(job_key(job_id), f"errors:{task}"))
+
     def sweep(self, seconds: float) -> None:
         """Send again what two sweeps in a row find lost. Of all who call this within `seconds`, one does it."""
         if not self.redis.set(_SWEEPING, 1, nx=True, px=int(1000 * seconds)):
@@ -179,6 +188,9 @@ class Board:
                     lost.append(delivery)
             self.advance(job_id)
         self.redis.set(_SUSPECTS, json.dumps(lost))
+
+    def is_active(self, job_id: str) -> bool:
+        return bool(self.redis.sismember(ACTIVE, job_id))
 
     def active(self) -> list[str]:
         return sorted(map(bytes.decode, self.redis.smembers(ACTIVE)))

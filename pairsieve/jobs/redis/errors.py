@@ -1,4 +1,4 @@
-"""What an error of Redis means to the operator."""
+"""What an error of Redis means to the operator. Other folders import `RedisError` from here."""
 
 import os
 import re
@@ -7,7 +7,8 @@ import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from redis import RedisError, exceptions
+from redis import RedisError as RedisError
+from redis import exceptions
 
 from pairsieve.errors import Unavailable
 

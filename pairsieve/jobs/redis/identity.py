@@ -43,7 +43,7 @@ class Announcer:
         self._identity = identity
 
 
-class Examiner:
+class IdentityCheck:
     """Compares a worker with the service on its Redis, if there is one."""
 
     def __init__(self, redis: Any, data: Folder) -> None:
@@ -51,6 +51,7 @@ class Examiner:
         self._matched: bytes | None = None
 
     def objection(self) -> str | None:
+        """Why this worker may not work for the service, if there is a reason."""
         announced = self._redis.get(_KEY)
         if not announced or announced == self._matched:
             return None

@@ -11,7 +11,7 @@ from pairsieve.guards.logs import redact
 from pairsieve.jobs.collections import Collection
 from pairsieve.jobs.ledger import Ledger
 from pairsieve.jobs.redis.board import Board, job_key
-from pairsieve.jobs.redis.identity import Announcer
+from pairsieve.jobs.redis.identity import Announcer, IdentityCheck
 from pairsieve.jobs.spec import JobSpec
 from pairsieve.schema.job import Deleted, Job, Progress, State
 from pairsieve.storage.folder import Folder
@@ -27,6 +27,7 @@ class JobStore:
         self.redis = self.board.redis
         self.data = data
         self.announcer = Announcer(self.redis, data)
+        self.identity_check = IdentityCheck(self.redis, data)
 
     def home(self, job_id: str) -> Folder:
         """Where the service keeps a job. A local `curate` gives its output folder instead."""

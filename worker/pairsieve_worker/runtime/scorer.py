@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from pairsieve.errors import BadRow, PairsieveError
 from pairsieve.guards.logs import redact
-from pairsieve.jobs.redis.scoring import LANES, ScoreCall
+from pairsieve.jobs.redis.scoring import LANES, ScoreCall, ScoreReceiver
 from pairsieve.schema.rows import EXTRA
 from pairsieve.schema.verdict import VERDICT_SCHEMA
 from pairsieve.storage.row_reader import RowReader
@@ -35,13 +35,11 @@ _BESIDE = ThreadPoolExecutor(len(LANES), "captions")
 class Scorer:
     def __init__(self, resources: Resources, redis: Any) -> None:
         self._resources = resources
-        self._redis = redis
+        self._calls = ScoreReceiver(redis)
 
     def serve_next(self, lane: str) -> None:
-        first = self._redis.blpop([lane], timeout=1)
-        messages = [first[1], *(self._redis.lpop(lane, _MOST_AT_ONCE - 1) or [])] if first else []
         batches = defaultdict(list)
-        for call, image in map(ScoreCall.unpack, messages):
+        for call, image in self._calls.take(lane, _MOST_AT_ONCE):
             if call.url:
                 download = self._resources.downloader(call.hosts, call.limits).fetch(call.url, call.recipe.load)
                 download.add_done_callback(partial(self._downloaded, call))
@@ -53,7 +51,7 @@ class Scorer:
             except Exception as error:
                 answers = [_failure(error)] * len(batch)
             for (call, _), answer in zip(batch, answers, strict=True):
-                call.answer(self._redis, *answer)
+                self._calls.answer(call, *answer)
 
     def _downloaded(self, call: ScoreCall, download: Future[bytes]) -> None:
         """Back into the lane, so that a slow host holds up no other call."""
@@ -62,9 +60,9 @@ class Scorer:
         except BadRow as error:
             image, problem = b"", (error.reason, error.detail)
         except Exception as error:
-            call.answer(self._redis, *_failure(error))
+            self._calls.answer(call, *_failure(error))
             return
-        self._redis.lpush(LANES[call.recaption], call.model_copy(update={"url": None, "problem": problem}).pack(image))
+        self._calls.put_back(call.model_copy(update={"url": None, "problem": problem}), image)
 
 
 def _failure(error: BaseException) -> tuple[int, dict[str, Any]]:

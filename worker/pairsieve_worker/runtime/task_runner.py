@@ -8,13 +8,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
 
-from redis import RedisError
-
 from pairsieve.errors import NotFound, PairsieveError
 from pairsieve.guards.logs import redact
 from pairsieve.jobs.ledger import Ledger
-from pairsieve.jobs.redis.board import ACTIVE, TOTALS, job_key
-from pairsieve.jobs.redis.identity import Examiner
+from pairsieve.jobs.redis.errors import RedisError
 from pairsieve.jobs.redis.store import JobStore
 from pairsieve.jobs.uploads import as_uploaded
 from pairsieve_worker.steps.decide import decide
@@ -52,12 +49,11 @@ class TaskRunner:
         self.running: set[tuple[str, str]] = set()
         self.draining = False
         self.objection: str | None = None  # why it may not work for this service
-        self._examiner = Examiner(self.store.redis, self.store.data)
         # A lease that was renewed just after its release would keep the next worker waiting.
         self._leases = threading.Lock()
 
     def must_stop(self) -> bool:
-        self.objection = self.objection or self._examiner.objection()
+        self.objection = self.objection or self.store.identity_check.objection()
         self.draining = self.draining or self.objection is not None
         return self.draining
 
@@ -113,10 +109,7 @@ class TaskRunner:
         seconds = time.perf_counter() - started
         count = outcome.count | {f"seconds:step:{step}": seconds}
         self.store.board.advance(job_id, task.name, add=outcome.add, set=outcome.set, count=count, done=True)
-        with self.store.redis.pipeline(transaction=False) as pipe:
-            for name, amount in count.items():
-                pipe.hincrbyfloat(TOTALS, name, amount)
-            pipe.execute()
+        self.store.board.totals.add(count)
         log.debug("Done in %.3f s.", seconds, extra=logged)
         return False
 
@@ -125,7 +118,7 @@ class TaskRunner:
         is_known = isinstance(error, PairsieveError)
         log.warning("%s", error, exc_info=None if is_known else error, extra={"job": job_id, "task": name})
         is_final = isinstance(error, PairsieveError) and error.status < 500
-        if not is_final and (errors := self.store.redis.hincrby(job_key(job_id), f"errors:{name}")) < _MOST_ERRORS:
+        if not is_final and (errors := self.store.board.count_error(job_id, name)) < _MOST_ERRORS:
             time.sleep(errors)
             return True
         cause = as_uploaded(_cause(name.partition(":")[0], error), self.store.data)
@@ -134,7 +127,7 @@ class TaskRunner:
 
     def _clean_up_after_end(self, job_id: str, ledger: Ledger) -> None:
         """A task that was running when its job ended may have written files since."""
-        if self.store.redis.sismember(ACTIVE, job_id):
+        if self.store.board.is_active(job_id):
             return
         with suppress(NotFound):
             if (job := self.store.get(job_id)).finished:

@@ -5,10 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 
-from redis import RedisError
-
 from pairsieve.jobs.ledger import Ledger
-from pairsieve.jobs.redis.board import job_key
+from pairsieve.jobs.redis.errors import RedisError
 from pairsieve.jobs.redis.store import JobStore
 from pairsieve.jobs.spec import JobSpec
 from pairsieve.storage.folder import Folder
@@ -69,4 +67,4 @@ class Task:
     def progress(self, rows: int) -> None:
         self.checkpoint()
         with suppress(RedisError):
-            self.store.redis.hset(job_key(self.spec.id, "partial"), self.name, rows)
+            self.store.board.note_progress(self.spec.id, self.name, rows)

@@ -7,9 +7,9 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
-from redis import RedisError
 
 from pairsieve.errors import PairsieveError
+from pairsieve.jobs.redis.errors import RedisError
 from pairsieve.recipe.presets import PRESETS
 from pairsieve.schema.records import to_records
 from pairsieve.web.cards import cards

@@ -4,11 +4,10 @@ from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
-from redis import RedisError
 from starlette.concurrency import run_in_threadpool
 
 from pairsieve.errors import TooLarge, Unavailable
-from pairsieve.jobs.redis.errors import explain
+from pairsieve.jobs.redis.errors import RedisError, explain
 from pairsieve_app.api.guard import SIGN_IN, SIGN_OUT
 from pairsieve_app.api.problems import answer_browser
 from pairsieve_app.api.rendering import page
