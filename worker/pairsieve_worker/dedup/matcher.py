@@ -12,7 +12,7 @@ from pairsieve_worker.dedup.hashes import HashMatcher
 from pairsieve_worker.dedup.tools import Tools
 
 UNMARKED = 2
-WEIGHTS = Path(__file__).with_name("network.json")
+WEIGHTS = Path(__file__).parent / "thumbnails/network.json"
 _RULES = 2  # raise it with any change of code that can change a match
 
 
