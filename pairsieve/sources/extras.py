@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from pairsieve.errors import InvalidInput
@@ -120,6 +121,8 @@ def _plain(value: Any) -> Any:
             return {name: _plain(item) for name, item in sorted(value.items()) if item is not None}
         case list() | tuple():
             return [_plain(item) for item in value]
+        case np.ndarray():
+            return _plain(value.tolist())
         case bytes():
             return base64.b64encode(value).decode()
     return str(value)

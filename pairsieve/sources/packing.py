@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO
 
 import pyarrow as pa
@@ -26,12 +26,18 @@ _MOST_PART_BYTES = 1000 * MB
 def pack(uri: str, columns: Columns, file: IO[bytes], limit: int | None = None) -> None:
     """Bad rows stay rows and URLs stay URLs, so the service gives the verdicts that a local run would."""
     source, uri = open_source(uri, columns, Access(), Limits()), Access().check(uri)
+    tables = first_rows(source.tables(), limit)
+    write_packed(tables, uri, file, has_images=source.has_images, has_captions=source.has_captions)
+
+
+def write_packed(tables: Iterable[pa.Table], uri: str, file: IO[bytes], has_images: bool, has_captions: bool) -> None:
+    """`uri` is the source's place, from whose folder on the images are named."""
     with zipfile.ZipFile(file, "w") as archive:
-        parts = (part for table in first_rows(source.tables(), limit) for part in _with_images(named(table, uri)))
+        parts = (part for table in tables for part in _with_images(named(table, uri)))
         for number, table in enumerate(parts):
-            with archive.open(f"{number:08d}.parquet", "w", force_zip64=True) as member:
+            with archive.open(zipfile.ZipInfo(f"{number:08d}.parquet"), "w", force_zip64=True) as member:
                 pq.write_table(table, member, compression="none", use_dictionary=False, write_statistics=False)
-        archive.comment = f"{source.has_images:d}{source.has_captions:d}".encode()
+        archive.comment = f"{has_images:d}{has_captions:d}".encode()
 
 
 def _with_images(table: pa.Table) -> Iterator[pa.Table]:

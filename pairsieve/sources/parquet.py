@@ -39,21 +39,31 @@ def read_parquet(file: File, limits: Limits) -> Iterator[ManifestRows]:
         groups = [parquet.metadata.row_group(index) for index in range(parquet.num_row_groups)]
         check_unpacked(file.name, sum(group.total_byte_size for group in groups), limits.unpacked_bytes)
         row_bytes = max((group.total_byte_size // max(group.num_rows, 1) for group in groups), default=0)
-        has_bytes = any("binary" in str(kind) for kind in parquet.schema_arrow.types)
-        size = min(_ROWS_WITH_BYTES if has_bytes else MAX_ROWS, MAX_BYTES // (row_bytes + 1) + 1)
         done = 0
-        for rows in parquet.iter_batches(size, use_threads=False):
+        for rows in parquet.iter_batches(rows_at_once(row_bytes, parquet.schema_arrow.types), use_threads=False):
             columns = dict(zip(rows.schema.names, map(plain, rows.columns), strict=True))
             problems = {}
             for name, column in columns.items():
-                if not _is_valid(column):
-                    valid = [_is_valid(column.take([index])) for index in range(len(column))]
-                    columns[name] = column.take(pa.array([i if ok else None for i, ok in enumerate(valid)], pa.int64()))
-                    for index in (index for index, ok in enumerate(valid) if not ok):
-                        detail = f"Column {name!r} of row {done + index} of {file.name} is not valid UTF-8."
-                        problems[index] = BadRow("invalid_text", detail)
+                columns[name], invalid = valid_text(column)
+                for index in invalid:
+                    detail = f"Column {name!r} of row {done + index} of {file.name} is not valid UTF-8."
+                    problems[index] = BadRow("invalid_text", detail)
             yield ManifestRows(len(rows), columns, problems)
             done += len(rows)
+
+
+def rows_at_once(row_bytes: int, kinds: list[pa.DataType]) -> int:
+    has_bytes = any("binary" in str(kind) for kind in kinds)
+    return min(_ROWS_WITH_BYTES if has_bytes else MAX_ROWS, MAX_BYTES // (row_bytes + 1) + 1)
+
+
+def valid_text(column: pa.Array) -> tuple[pa.Array, list[int]]:
+    """The column with nulls where its text is not UTF-8, and those places."""
+    if _is_valid(column):
+        return column, []
+    valid = [_is_valid(column.take([index])) for index in range(len(column))]
+    kept = pa.array([index if ok else None for index, ok in enumerate(valid)], pa.int64())
+    return column.take(kept), [index for index, ok in enumerate(valid) if not ok]
 
 
 def plain(column: pa.Array) -> pa.Array:

@@ -16,8 +16,8 @@ from pairsieve.sources.extras import as_text, to_array, to_columns
 from pairsieve.sources.fetch import too_large
 from pairsieve.sources.files import File, away
 from pairsieve.sources.jsonfile import parse
-from pairsieve.sources.manifest import caption_text
 from pairsieve.sources.names import IMAGE_EXTENSIONS, candidates, refusal
+from pairsieve.sources.pairs import caption_text
 from pairsieve.sources.tables import Preview, Row, in_batches, to_table
 
 _MAYBE_IMAGES = ("", "img", "image", "bin")

@@ -1,0 +1,117 @@
+"""The tables of pandas, Polars, Arrow and Hugging Face, and lists of dicts, read a batch at a time."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+
+from pairsieve.errors import InvalidInput
+from pairsieve.schema.rows import first_rows
+from pairsieve.sources.extras import to_columns
+from pairsieve.sources.objects import Column, manifest_rows
+from pairsieve.sources.tables import MAX_ROWS, ManifestRows, in_batches
+from pairsieve.sources.values import weight
+
+Batches = Iterator[ManifestRows]
+Reader = Callable[[Any, int | None], Batches]  # of a table, and the most rows to read
+
+
+def reader_of(source: object) -> Reader | None:
+    """No library is imported: whoever holds one of its tables has done that."""
+    for module, name, reader in _READERS:
+        if isinstance(source, getattr(sys.modules.get(module), name, ())):
+            return reader
+    return _records if isinstance(source, Sequence | Iterator) and not isinstance(source, str | bytes) else None
+
+
+def _tables(tables: Iterable[pa.Table], limit: int | None) -> Batches:
+    for table in first_rows(tables, limit):
+        for start in range(0, len(table), MAX_ROWS):
+            part = table.slice(start, MAX_ROWS)
+            yield from manifest_rows(part.column_names, part.columns)
+
+
+def _arrow(table: pa.Table | pa.RecordBatch, limit: int | None) -> Batches:
+    return _tables([pa.table(table)], limit)
+
+
+def _arrow_stream(reader: Iterable[pa.RecordBatch], limit: int | None) -> Batches:
+    return _tables(map(pa.table, reader), limit)
+
+
+def _pandas(frame: Any, limit: int | None) -> Batches:
+    """An index with a name is a column, as after `set_index("key")`."""
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame = frame.iloc[:limit]
+    for start in range(0, len(frame), MAX_ROWS):
+        part = frame.iloc[start : start + MAX_ROWS]
+        columns = [*(column for _, column in part.items()), *map(part.index.get_level_values, levels)]
+        yield from manifest_rows([*part.columns, *levels], list(map(_pandas_column, columns)))
+
+
+def _pandas_column(series: Any) -> Column:
+    if series.dtype != object:
+        with suppress(pa.ArrowException, TypeError, UnicodeError):  # such as a sparse or complex column
+            return pa.chunked_array([values]) if isinstance(values := pa.array(series), pa.Array) else values
+    return list(series)
+
+
+def _polars(frame: Any, limit: int | None) -> Batches:
+    for part in frame.slice(0, limit).iter_slices(MAX_ROWS):
+        columns = [c.to_list() if c.dtype.is_object() else pa.chunked_array([c.to_arrow()]) for c in part]
+        yield from manifest_rows(part.columns, columns)
+
+
+def _polars_query(query: Any, limit: int | None) -> Batches:
+    for frame in query.slice(0, limit).collect_batches(chunk_size=MAX_ROWS):
+        yield from _polars(frame, None)
+
+
+def _dataset(dataset: Any, limit: int | None) -> Batches:
+    """In Arrow's format, images stay the files that they were stored as."""
+    return _tables(dataset.with_format("arrow").iter(MAX_ROWS), limit)
+
+
+def _streamed_dataset(dataset: Any, limit: int | None) -> Batches:
+    return _records((dataset.decode(False) if dataset.features else dataset).with_format(None), limit)
+
+
+def _splits(splits: Any, limit: int | None) -> Batches:
+    names = ", ".join(map(repr, splits)) or "none"
+    raise InvalidInput(f"This is a {type(splits).__name__}. Choose one split, as in dataset[NAME]: {names}.", "source")
+
+
+def _records(records: Iterable[Any], limit: int | None) -> Batches:
+    if isinstance(records, Sequence) and records and isinstance(records[0], pa.RecordBatch):
+        yield from _arrow_stream(records, limit)
+        return
+    known: dict[str, None] = {}
+    for batch in in_batches(_weighed(*numbered) for numbered in enumerate(islice(records, limit))):
+        columns = to_columns(batch, known)
+        yield from manifest_rows(list(columns), list(columns.values()), len(batch))
+
+
+def _weighed(number: int, record: Any) -> tuple[Any, int]:
+    if not isinstance(record, Mapping):
+        raise InvalidInput(
+            f"Row {number} is of type {type(record).__name__}. Give a dict, such as {{'image': ..., 'caption': ...}}.",
+            "source",
+        )
+    return record, weight(record)
+
+
+_READERS: list[tuple[str, str, Reader]] = [
+    ("pyarrow", "Table", _arrow),
+    ("pyarrow", "RecordBatch", _arrow),
+    ("pyarrow", "RecordBatchReader", _arrow_stream),
+    ("pandas", "DataFrame", _pandas),
+    ("polars", "DataFrame", _polars),
+    ("polars", "LazyFrame", _polars_query),
+    ("datasets", "Dataset", _dataset),
+    ("datasets", "IterableDataset", _streamed_dataset),
+    ("datasets", "DatasetDict", _splits),
+    ("datasets", "IterableDatasetDict", _splits),
+]

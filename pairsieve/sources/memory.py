@@ -1,0 +1,41 @@
+"""Tables in the caller's memory, packed as a manifest in the working directory would be."""
+
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+from pairsieve.errors import InvalidInput
+from pairsieve.guards.access import Access
+from pairsieve.guards.limits import Limits
+from pairsieve.schema.rows import Columns
+from pairsieve.sources.files import NoRows
+from pairsieve.sources.frames import reader_of
+from pairsieve.sources.names import find_columns
+from pairsieve.sources.packing import write_packed
+from pairsieve.sources.pairs import pair_tables
+from pairsieve.sources.references import reference
+
+_NAME = "The table"
+
+
+def is_table(source: object) -> bool:
+    """Whether it is for `pack_table`, which may still refuse it."""
+    return reader_of(source) is not None
+
+
+def pack_table(source: Any, columns: Columns, file: IO[bytes], limit: int | None = None) -> None:
+    """As `packing.pack`. The same table gives the same bytes."""
+    if (read := reader_of(source)) is None:
+        raise InvalidInput(
+            f"A source of type {type(source).__name__} cannot be read. Give a path, a URL, a pandas, Polars or Arrow "
+            "table, a Hugging Face Dataset or a list of dicts.",
+            "source",
+        )
+    batches = read(source, limit)
+    if (first := next(batches, None)) is None:
+        raise NoRows(_NAME)
+    found, place = find_columns(_NAME, first.columns, columns), (Path.cwd() / "table").as_posix()
+    locate = partial(reference, manifest=place, access=Access(), max_bytes=Limits().image_bytes)
+    tables = pair_tables(chain([first], batches), found, columns, locate)
+    write_packed(tables, place, file, has_images=found.image is not None, has_captions=found.caption is not None)
