@@ -2,7 +2,8 @@
 
 import json
 from contextlib import suppress
-from typing import Any, get_args, get_origin
+from types import UnionType
+from typing import Annotated, Any, Union, get_args, get_origin
 
 from pairsieve.errors import InvalidInput
 from pairsieve.recipe.layers import Changes
@@ -15,7 +16,7 @@ def parse_setting(setting: str) -> Changes:
     if not equals:
         raise InvalidInput(f"'{setting}' has no value. Write STAGE.OPTION=VALUE, as in clip.min_score=0.06.", "--set")
     names = [name.replace("-", "_") if depth < 2 else name for depth, name in enumerate(path.split(".", 2))]
-    value = _value(text, _type_of(names))
+    value = _value(text, _type_of(names), is_data=len(names) > 2)
     for name in reversed(names):
         value = {name: value}
     changes: Changes = value
@@ -26,16 +27,22 @@ def _type_of(names: list[str]) -> Any:
     kind: Any = Recipe
     for name in names:
         fields = getattr(kind, "model_fields", {})
-        kind = fields[name].annotation if name in fields else float | None
+        unknown = get_args(kind)[1] if get_origin(kind) is dict else float | None
+        kind = fields[name].annotation if name in fields else unknown
     return kind
 
 
-def _value(text: str, kind: Any) -> Any:
-    if type(None) in get_args(kind) and text.lower() in ("null", "none", ""):
+def _value(text: str, kind: Any, is_data: bool) -> Any:
+    """`is_data` says that the text may be a value of the user's own columns, where `none` is a word like any other."""
+    choices = get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)
+    kinds = [get_args(choice)[0] if get_origin(choice) is Annotated else choice for choice in choices]
+    is_list, is_text = any(get_origin(one) is list for one in kinds), is_data and str in kinds
+    nothing = ("null", "") if is_data and (is_list or is_text) else ("null", "none", "")
+    if type(None) in kinds and text.lower() in nothing:
         return None
-    if text.startswith(("[", "{", '"')):
+    if text.startswith('"' if is_text else ("[", "{", '"')):
         with suppress(ValueError):
             return json.loads(text)
-    if get_origin(kind) is list:
-        return [item.strip(" '") for item in text.strip("[]").split(",") if item.strip()]
+    if is_list:
+        return [item.strip(" '\"") for item in text.strip("[]").split(",") if item.strip()]
     return text
