@@ -23,6 +23,7 @@ from pairsieve.schema.report import Report
 from pairsieve.schema.requests import JobPage, Score, VerdictPage
 from pairsieve.schema.rows import Columns
 from pairsieve.schema.verdict import Verdict
+from pairsieve.sources.keyed import Keyed, pack_keyed
 from pairsieve.sources.packing import SUFFIX, pack
 from pairsieve.storage import tars
 
@@ -147,11 +148,27 @@ class Client:
         return Score(**self._json("POST", "/v1/score", json={**body, "job": job_id, "recaption": recaption}))
 
     def revise(
-        self, job: Job | str, recipe: Options | None = None, *, retry_failed: bool = False, replaces: str | None = None
+        self,
+        job: Job | str,
+        recipe: Options | None = None,
+        *,
+        join: Keyed | None = None,
+        retry_failed: bool = False,
+        replaces: str | None = None,
+        upload: bool | None = None,
     ) -> Job:
-        """Start a new job that applies these changes to a finished one."""
-        body = {"recipe": recipe or {}, "retry_failed": retry_failed, "replaces": replaces}
-        return Job(**self._json("POST", f"{_path(job)}/revisions", json=body))
+        """Start a new job that applies these changes to a finished one.
+
+        `join` is a table of keys and new columns, in memory or in files, which are uploaded as `submit`'s are.
+        """
+        path, body = f"{_path(job)}/revisions", {"retry_failed": retry_failed, "replaces": replaces}
+        if join is None:
+            return Job(**self._json("POST", path, json={"recipe": recipe or {}, **body}))
+        if isinstance(join, str | Path) and not ("://" not in str(join) if upload is None else upload):
+            return Job(**self._json("POST", path, json={"recipe": recipe or {}, "join": str(join), **body}))
+        with tempfile.TemporaryFile() as file:
+            files = {"join": (pack_keyed(join, file), file)}
+            return Job(**self._json("POST", path, data={"recipe": _dumps(recipe or {}).decode(), **body}, files=files))
 
     def cancel(self, job: Job | str) -> Job:
         return Job(**self._json("POST", f"{_path(job)}/cancel"))

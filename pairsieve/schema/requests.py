@@ -61,14 +61,19 @@ class JobRequest(JobOptions):
         return self
 
 
-class RevisionRequest(Strict):
-    model_config = ConfigDict(json_schema_extra={"examples": [{"recipe": {"clip": {"min_score": 0.08}}}]})
-
+class RevisionOptions(Strict):
     recipe: RecipeChanges = Field(default_factory=dict)
     """Laid over the first job's recipe."""
     retry_failed: bool = False
     """Fetch again the images whose download failed."""
     replaces: Replaces = None
+
+
+class RevisionRequest(RevisionOptions):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"recipe": {"clip": {"min_score": 0.08}}}]})
+
+    join: str | None = Field(None, max_length=4096)
+    """A table of keys and new columns, in any format of a manifest: a path or URL that the service may read."""
 
 
 class ScoreOptions(Strict):

@@ -76,6 +76,9 @@ def revise(
     out: Out,
     recipe: RecipeName = None,
     sets: Sets = None,
+    join: Annotated[
+        str | None, Option(metavar="FILE", help="Add this table's columns to the rows with the same keys.")
+    ] = None,
     retry_failed: Annotated[bool, Option("--retry-failed", help="Fetch failed downloads again.")] = False,
     overwrite: Overwrite = False,
     server: Server = None,
@@ -90,7 +93,7 @@ def revise(
     from pairsieve.schema.requests import RevisionRequest
     from pairsieve_app.cli import curate as command
 
-    request = RevisionRequest(recipe=command.changes(recipe, sets), retry_failed=retry_failed)
+    request = RevisionRequest(recipe=command.changes(recipe, sets), retry_failed=retry_failed, join=join)
     target = command.Target.of(out, overwrite, server, allow_host=allow_host, allow_path=allow_path, data_dir=data_dir)
     raise typer.Exit(command.revise(folder, request, target, start_collection))
 

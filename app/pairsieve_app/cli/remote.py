@@ -30,8 +30,8 @@ def curate(server: str, source: str, options: JobOptions, out: Folder, overwrite
 def revise(server: str, job_id: str, request: RevisionRequest, out: Folder, overwrite: bool) -> None:
     _check_out(out, overwrite)
     with Client(server) as client:
-        job = client.revise(job_id, request.recipe, retry_failed=request.retry_failed, replaces=_make_way(client, out))
-        _download(client, job, out)
+        named = request.model_dump(include={"join", "retry_failed"})
+        _download(client, client.revise(job_id, request.recipe, **named, replaces=_make_way(client, out)), out)
 
 
 def _check_out(out: Folder, overwrite: bool) -> list[str]:
