@@ -24,12 +24,12 @@ from PIL import Image, ImageOps
 from pairsieve.recipe.dedup import DedupOptions
 from pairsieve.storage.folder import Folder
 from pairsieve.storage.row_reader import RowReader
-from pairsieve_worker.dedup.choose import choose
-from pairsieve_worker.dedup.members import find_in
+from pairsieve_worker.dedup.best_copy import choose
+from pairsieve_worker.dedup.context import DedupContext
+from pairsieve_worker.dedup.in_collection import find_in_collection
 from pairsieve_worker.dedup.pixels import PixelMatcher
 from pairsieve_worker.dedup.placeholders import placeholders
 from pairsieve_worker.dedup.thumbnails.align import align
-from pairsieve_worker.dedup.tools import Tools
 from pairsieve_worker.images.fingerprint import THUMBNAIL_SIDE, fingerprint
 from pairsieve_worker.images.tensors import ImageTensors
 from pairsieve_worker.models.clip import Clip
@@ -115,9 +115,9 @@ def ledger(cache: Path, start: int, stop: int) -> RowReader:
     )
 
 
-def workload(reader: RowReader, rows: np.ndarray, tools: Tools) -> str:
+def workload(reader: RowReader, rows: np.ndarray, context: DedupContext) -> str:
     """How many of `rows`, which have no copies, are sent to confirmation, and how far they get."""
-    pairs = PixelMatcher(reader, True, tools).propose(rows, np.arange(len(reader)))
+    pairs = PixelMatcher(reader, True, context).propose(rows, np.arange(len(reader)))
     ids, places = np.unique(pairs, return_inverse=True)
     sketches = torch.from_numpy(reader.matrix(ids, "sketch", np.uint8))[places.T]
     sent, thumbnails = np.isin(rows, pairs).mean(), len(align(sketches)[0]) / len(pairs)
@@ -133,16 +133,21 @@ def timed(name: str, call: Callable[[], T]) -> T:
 
 def run(cache: Path, size: int, cores: int | None) -> None:
     device = Device(cores=cores)
-    tools, reader, rows = Tools(lambda: device), ledger(cache, 0, size), np.arange(size)
+    context, reader, rows = DedupContext(lambda: device), ledger(cache, 0, size), np.arange(size)
     rescued = np.zeros(size, bool)
     print(f"{size:,} rows")
-    choice = timed("choose", lambda: choose(reader, rows, rescued, None, OPTIONS, tools))
+    choice = timed("choose", lambda: choose(reader, rows, rescued, None, OPTIONS, context))
     print(f"  peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GB")
     fewer = rows[rows % 7 > 0]
-    timed("again without a seventh", lambda: choose(reader, fewer, rescued[fewer], None, OPTIONS, tools, choice.known))
-    timed("placeholders", lambda: placeholders(reader, rows, pa.array(rows).cast(pa.string()), 20, tools))
+    timed(
+        "again without a seventh", lambda: choose(reader, fewer, rescued[fewer], None, OPTIONS, context, choice.known)
+    )
+    timed("placeholders", lambda: placeholders(reader, rows, pa.array(rows).cast(pa.string()), 20, context))
     added = ledger(cache, size, size + ADDED)
-    held = timed(f"find_in for {ADDED:,}", lambda: find_in(added, np.arange(ADDED), None, reader, OPTIONS, tools))
+    held = timed(
+        f"find_in_collection for {ADDED:,}",
+        lambda: find_in_collection(added, np.arange(ADDED), None, reader, OPTIONS, context),
+    )
 
     copies = rows[COPY_EVERY - 1 :: COPY_EVERY]
     source, kept = rows.copy(), np.where(choice.original < 0, rows, choice.original)
@@ -152,17 +157,17 @@ def run(cache: Path, size: int, cores: int | None) -> None:
     print(f"  planted copies found: {np.mean(kept[copies] == kept[source[copies]]):.2%}", end=", ")
     print(f"by find_in {np.mean(held[old] >= 0):.2%}")
     # So few queries are searched exactly.
-    matcher = PixelMatcher(reader, True, tools)
+    matcher = PixelMatcher(reader, True, context)
     pairs = matcher.propose(copies[:: max(1, len(copies) // SAMPLE)][:SAMPLE], rows)
     first, second = pairs[~np.isnan(matcher.compare(pairs))].T
     print(f"  of {len(first)} matches by exact search, {np.mean(kept[first] == kept[second]):.2%} found")
     unique = np.setdiff1d(rows, np.concatenate([copies, source[copies]]))
-    print(f"  {workload(reader, unique[:: max(1, len(unique) // SAMPLE)][:SAMPLE], tools)}")
+    print(f"  {workload(reader, unique[:: max(1, len(unique) // SAMPLE)][:SAMPLE], context)}")
 
 
 def run_photos(cache: Path) -> None:
     reader, device = RowReader.of(Folder.at(cache).read_table("photos.parquet")), Device("cpu")
-    print(f"{len(reader)} real photos: {workload(reader, np.arange(len(reader)), Tools(lambda: device))}")
+    print(f"{len(reader)} real photos: {workload(reader, np.arange(len(reader)), DedupContext(lambda: device))}")
 
 
 def main() -> None:

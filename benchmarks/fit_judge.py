@@ -16,11 +16,11 @@ from torch.nn import functional
 from benchmarks.judge_examples import examples, halves, neighbours
 from benchmarks.ledgers import row
 from benchmarks.lookalikes import Captioned
-from pairsieve_worker.dedup.matcher import WEIGHTS
+from pairsieve_worker.dedup.context import DedupContext
+from pairsieve_worker.dedup.methods import WEIGHTS
 from pairsieve_worker.dedup.thumbnails.align import align
 from pairsieve_worker.dedup.thumbnails.judge import examine
 from pairsieve_worker.dedup.thumbnails.network import Network
-from pairsieve_worker.dedup.tools import Tools
 from pairsieve_worker.images.fingerprint import unpack
 from pairsieve_worker.models.device import Device
 
@@ -36,7 +36,7 @@ def labelled(
 ) -> Iterator[Labelled]:
     """Real neighbours count as different, so a set must hold few copies other than identical files."""
     real, device = [row(path.read_bytes()) for path, _ in pictures], Device("cpu", cores=1)
-    found = (("real", False, [real[n] for n in pair]) for pair in neighbours(real, Tools(lambda: device)))
+    found = (("real", False, [real[n] for n in pair]) for pair in neighbours(real, DedupContext(lambda: device)))
     made = ((one.kind, one.is_copy, list(map(row, one.files))) for one in examples(photos, pictures, rounds, rng))
     return chain(found, made)
 

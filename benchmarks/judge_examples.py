@@ -15,8 +15,8 @@ from benchmarks.edits import EDITS, as_downloaded, opened
 from benchmarks.junk import encode
 from benchmarks.ledgers import reader_of
 from benchmarks.lookalikes import Captioned, lookalikes, read
+from pairsieve_worker.dedup.context import DedupContext
 from pairsieve_worker.dedup.pixels import PixelMatcher
-from pairsieve_worker.dedup.tools import Tools
 
 SAME_FRAME = ["shrunk", "webp", "tiny", "stretched", "mirrored"]
 WIDER_FRAME = ["framed", "letterboxed", "padded", "tilted"]
@@ -57,10 +57,10 @@ def pages(pictures: Sequence[Captioned], rng: Random) -> Iterator[Example]:
         yield _copy("page, resized or recompressed", page, rng.choice(["shrunk", "webp"]), rng)
 
 
-def neighbours(rows: Sequence[dict[str, Any]], tools: Tools) -> np.ndarray:
+def neighbours(rows: Sequence[dict[str, Any]], context: DedupContext) -> np.ndarray:
     """The pairs of real pictures that the search would compare, but for those with the same bytes."""
     ids = np.arange(len(rows))
-    pairs = PixelMatcher(reader_of(rows), False, tools).propose(ids, ids)
+    pairs = PixelMatcher(reader_of(rows), False, context).propose(ids, ids)
     return pairs[[rows[first]["sha256"] != rows[second]["sha256"] for first, second in pairs]]
 
 

@@ -9,7 +9,7 @@ from benchmarks.edits import opened
 from benchmarks.junk import encode
 from pairsieve.recipe.dedup import DedupOptions
 from pairsieve.storage.row_reader import RowReader
-from pairsieve_worker.dedup.choose import choose
+from pairsieve_worker.dedup.best_copy import choose
 from pairsieve_worker.dedup.pixels import PixelMatcher
 from pairsieve_worker.images.fingerprint import fingerprint, image_hash
 
@@ -27,15 +27,15 @@ def reader_of(rows, with_files=True):
     return RowReader([pa.Table.from_pylist(rows)], (lambda ids: [rows[n]["file"] for n in ids]) if with_files else None)
 
 
-def originals(rows, tools, rescued=(), captions=None, **options):
+def originals(rows, context, rescued=(), captions=None, **options):
     ids = np.arange(len(rows))
     captions = None if captions is None else np.array(captions)
     return choose(
-        reader_of(rows), ids, np.isin(ids, rescued), captions, DedupOptions(**options), tools
+        reader_of(rows), ids, np.isin(ids, rescued), captions, DedupOptions(**options), context
     ).original.tolist()
 
 
-def leads(pairs, tools, with_files=True):
+def leads(pairs, context, with_files=True):
     """What the pixels say of each pair of rows. Without files, it is as if one were in a collection."""
     rows = [one for pair in pairs for one in pair]
-    return PixelMatcher(reader_of(rows, with_files), False, tools).compare(np.arange(len(rows)).reshape(-1, 2))
+    return PixelMatcher(reader_of(rows, with_files), False, context).compare(np.arange(len(rows)).reshape(-1, 2))

@@ -2,11 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from pairsieve_worker.dedup.tools import Tools
+from pairsieve_worker.dedup.context import DedupContext
 
 PHOTOS = Path(__file__).resolve().parents[2] / "examples" / "photos" / "images"
 
 
 @pytest.fixture(scope="session")
-def tools(device):
-    return Tools(lambda: device)
+def context(device):
+    return DedupContext(lambda: device)

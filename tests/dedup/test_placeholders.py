@@ -10,7 +10,7 @@ from benchmarks.drawn import numbered
 from benchmarks.junk import encode
 from benchmarks.ledgers import reader_of, row
 from pairsieve_worker.dedup.placeholders import placeholders
-from pairsieve_worker.dedup.unrelated import count_unrelated
+from pairsieve_worker.dedup.unrelated_captions import count_unrelated
 
 THINGS = "lamp sofa kettle violin canoe jacket tractor parrot cactus helmet guitar ladder pillow rocket sandal"
 TRAITS = "red old tall soft cheap wooden shiny broken tiny woollen electric folding striped silver rubber"
@@ -28,23 +28,23 @@ def notice():
     return image
 
 
-def counts(rows, captions, tools):
-    return placeholders(reader_of(rows), np.arange(len(rows)), pa.array(captions), 12, tools).tolist()
+def counts(rows, captions, context):
+    return placeholders(reader_of(rows), np.arange(len(rows)), pa.array(captions), 12, context).tolist()
 
 
-def test_one_image_in_several_sizes_under_unrelated_captions(photos, tools):
+def test_one_image_in_several_sizes_under_unrelated_captions(photos, context):
     files = [row(encode(ImageOps.scale(notice(), 0.6 + n % 5 / 10), quality=60 + n % 5 * 8)) for n in range(15)]
-    assert counts([row(photos[0]), *files], ["a cat", *UNRELATED], tools) == [0] + [15] * 15
-    assert counts(files, UNRELATED[:11] + UNRELATED[:4], tools) == [0] * 15
+    assert counts([row(photos[0]), *files], ["a cat", *UNRELATED], context) == [0] + [15] * 15
+    assert counts(files, UNRELATED[:11] + UNRELATED[:4], context) == [0] * 15
 
 
 @pytest.mark.parametrize("captions", [PARAPHRASES, [f"IMG_{n}.JPG" for n in range(16)], [None] * 16])
-def test_related_or_empty_captions_make_no_placeholder(captions, photos, tools):
-    assert counts([row(photos[0])] * 16, pa.array(captions, pa.string()), tools) == [0] * 16
+def test_related_or_empty_captions_make_no_placeholder(captions, photos, context):
+    assert counts([row(photos[0])] * 16, pa.array(captions, pa.string()), context) == [0] * 16
 
 
-def test_different_cards_with_one_hash_are_no_placeholder(tools):
-    assert counts([row(numbered(n), phash="f" * 16) for n in range(15)], UNRELATED, tools) == [0] * 15
+def test_different_cards_with_one_hash_are_no_placeholder(context):
+    assert counts([row(numbered(n), phash="f" * 16) for n in range(15)], UNRELATED, context) == [0] * 15
 
 
 def test_a_site_name_does_not_relate_captions():

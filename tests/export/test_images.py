@@ -9,7 +9,7 @@ from PIL import ExifTags, Image, PngImagePlugin
 from pairsieve.errors import BadRow
 from pairsieve.recipe.output import ExportOptions
 from pairsieve_worker.export.images import to_jpeg
-from pairsieve_worker.export.stripping import stripped
+from pairsieve_worker.export.strip_metadata import stripped
 from pairsieve_worker.images.decode import decode
 from tests.images import profiles
 from tests.images.test_decode import PIXELS, difference, picture, saved

@@ -8,7 +8,7 @@ from open_clip import factory
 from safetensors.torch import save_file
 from torch import nn
 
-from pairsieve_worker.models.towers import load_towers
+from pairsieve_worker.models.clip_towers import load_towers
 from tests.models.test_clip import TEXT, TINY, VISION
 
 

@@ -10,9 +10,9 @@ from prometheus_client import CollectorRegistry
 
 from pairsieve.settings import Settings
 from pairsieve_app.api import openapi, problems
-from pairsieve_app.api.guard import Guard
+from pairsieve_app.api.authentication import Authentication
 from pairsieve_app.api.metrics import BoardCollector, Latency
-from pairsieve_app.api.routes import catalogue, health, jobs, pages, results, score, sign_in
+from pairsieve_app.api.routes import collections, health, jobs, pages, presets, results, score, sign_in
 from pairsieve_app.api.service import Service
 from pairsieve_app.api.sessions import Sessions
 from pairsieve_app.api.upkeep import Upkeep
@@ -46,13 +46,13 @@ def create_app(settings: Settings, redis_url: str) -> FastAPI:
     app.state.service, app.state.metrics = service, CollectorRegistry()
     app.state.upkeep, app.state.sessions = upkeep, Sessions(service.store.redis, key) if key else None
     app.state.metrics.register(BoardCollector(service.store.board))
-    for routes in (jobs, results, score, catalogue, health):
+    for routes in (jobs, results, score, collections, presets, health):
         app.include_router(routes.router, responses=problems.documented(401, 403, 404, 422, 503))
     for routes in (pages, sign_in):
         app.include_router(routes.router, include_in_schema=False)
     problems.install(app)
     openapi.complete(app)
     openapi.serve_docs(app)
-    app.add_middleware(Guard, api_key=key)
+    app.add_middleware(Authentication, api_key=key)
     app.add_middleware(Latency, registry=app.state.metrics)
     return app

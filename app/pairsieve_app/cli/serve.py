@@ -20,7 +20,7 @@ def serve(**flags: Any) -> None:
     import uvicorn
 
     from pairsieve_app.api.app import create_app
-    from pairsieve_app.api.guard import is_loopback
+    from pairsieve_app.api.authentication import is_loopback
 
     settings = Settings.load(**flags)
     configure_logging(settings.log_level)

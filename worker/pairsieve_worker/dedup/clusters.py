@@ -6,11 +6,11 @@ import numpy as np
 
 from pairsieve.recipe.dedup import DedupOptions
 from pairsieve.storage.row_reader import RowReader
+from pairsieve_worker.dedup.context import DedupContext
 from pairsieve_worker.dedup.findings import Findings
 from pairsieve_worker.dedup.graph import best_linked, loose_ends, owners, to_best_partners, within_groups
-from pairsieve_worker.dedup.matcher import UNMARKED, Matcher, matcher_for
+from pairsieve_worker.dedup.methods import UNMARKED, Matcher, matcher_for
 from pairsieve_worker.dedup.pairs import codes, distinct, first_alike, member_of
-from pairsieve_worker.dedup.tools import Tools
 
 # A rank is lower for a better copy. Its bits, from the top: these three flags, the standing, the row's place.
 ABSENT, RESCUED, BEATEN = 1 << 62, 1 << 61, 1 << 60
@@ -22,8 +22,8 @@ _CROWD = 3  # so many copies can fill a row's list of neighbours and hide the re
 class Clusters:
     """Adds to `found` whatever it has to compare. Images are named by their place in `found.ids`."""
 
-    def __init__(self, reader: RowReader, found: Findings, options: DedupOptions, tools: Tools) -> None:
-        self._reader, self._found, self._options, self._tools = reader, found, options, tools
+    def __init__(self, reader: RowReader, found: Findings, options: DedupOptions, context: DedupContext) -> None:
+        self._reader, self._found, self._options, self._context = reader, found, options, context
 
     def search(self) -> None:
         self._search()
@@ -65,7 +65,7 @@ class Clusters:
         """For each image, the kept one that it matches (or itself), and whether a copy is plainly better than it."""
         found, present = self._found, rank != ABSENT
         while True:
-            self._tools.checkpoint()
+            self._context.checkpoint()
             rivals = present[found.pairs].all(1) & (np.diff(rank[found.pairs] & RESCUED)[:, 0] == 0)
             beaten = np.zeros(len(rank), bool)
             for side, lead in enumerate((-1, 1)):
@@ -115,4 +115,4 @@ class Clusters:
 
     @cached_property
     def _matcher(self) -> Matcher:
-        return matcher_for(self._reader, self._options, self._tools)
+        return matcher_for(self._reader, self._options, self._context)

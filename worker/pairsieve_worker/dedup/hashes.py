@@ -7,8 +7,8 @@ import numpy as np
 
 from pairsieve.recipe.dedup import DedupOptions
 from pairsieve.storage.row_reader import RowReader
+from pairsieve_worker.dedup.context import DedupContext
 from pairsieve_worker.dedup.pairs import NO_PAIRS, distinct, member_of, rows_of
-from pairsieve_worker.dedup.tools import Tools
 
 _ENOUGH_MATCHES = 8
 
@@ -16,15 +16,15 @@ _ENOUGH_MATCHES = 8
 class HashMatcher:
     """Two images are copies when their hashes are within the distance."""
 
-    def __init__(self, reader: RowReader, options: DedupOptions, tools: Tools) -> None:
-        self._reader, self._tools = reader, tools
+    def __init__(self, reader: RowReader, options: DedupOptions, context: DedupContext) -> None:
+        self._reader, self._context = reader, context
         self._bits, self._distance = options.hash_size**2, options.max_distance
 
     def propose(self, queries: np.ndarray, targets: np.ndarray) -> np.ndarray:
         asked, held = self._reader.hashes(queries, "hash"), self._reader.hashes(targets, "hash")
         found = [NO_PAIRS]
         for mask in self._masks(asked.shape[1]):
-            self._tools.checkpoint()
+            self._context.checkpoint()
             held_keys, asked_keys = _key(held & mask), _key(asked & mask)
             order, who = np.argsort(held_keys, kind="stable"), np.argsort(asked_keys)
             place, end = (np.searchsorted(held_keys[order], asked_keys[who], side) for side in ("left", "right"))

@@ -16,11 +16,11 @@ from pairsieve.recipe.heads.kinds import find_kind_head
 from pairsieve.storage.folder import Folder
 from pairsieve.storage.row_reader import RowReader
 from pairsieve_worker import stages
-from pairsieve_worker.dedup.choose import Choice, choose
-from pairsieve_worker.dedup.matcher import rules_version
-from pairsieve_worker.dedup.members import find_in, write_members
+from pairsieve_worker.dedup.best_copy import Choice, choose
+from pairsieve_worker.dedup.context import DedupContext
+from pairsieve_worker.dedup.in_collection import find_in_collection, write_collection_file
+from pairsieve_worker.dedup.methods import rules_version
 from pairsieve_worker.dedup.placeholders import placeholders
-from pairsieve_worker.dedup.tools import Tools
 from pairsieve_worker.engine.context import MeasureContext
 from pairsieve_worker.engine.judgement import Judgement
 from pairsieve_worker.engine.stage import fingerprint_of
@@ -29,10 +29,10 @@ from pairsieve_worker.engine.stored import fingerprints, refs
 Held = Sequence[tuple[Collection, Member]]
 
 
-def tools_of(context: MeasureContext) -> Tools:
+def dedup_context(context: MeasureContext) -> DedupContext:
     clip = context.recipe.clip
     kinds = find_kind_head(clip.model, clip.pretrained)
-    return Tools(lambda: context.models.device, context.processes.map, context.checkpoint, clip.known, kinds)
+    return DedupContext(lambda: context.models.device, context.processes.map, context.checkpoint, clip.known, kinds)
 
 
 def held_against(data: Folder, recipe: Recipe, joining: JobSpec | None = None) -> Held:
@@ -47,13 +47,13 @@ def find_held(
     held, options = [(collection, member) for collection, member in held if member.pairs], context.recipe.dedup
     if not held or not len(rows):
         return {}
-    members = RowReader([(collection.folder, member.file, member.pairs) for collection, member in held])
-    found = find_in(
-        reader, rows, captions if options.keep_different_captions else None, members, options, tools_of(context)
+    stored = RowReader([(collection.folder, member.file, member.pairs) for collection, member in held])
+    found = find_in_collection(
+        reader, rows, captions if options.keep_different_captions else None, stored, options, dedup_context(context)
     )
     ids, which = np.unique(found[found >= 0], return_inverse=True)
     owners = np.searchsorted(np.cumsum([member.pairs for _, member in held]), ids, side="right")
-    keys = members.column(ids, "key", pa.string()).to_pylist()
+    keys = stored.column(ids, "key", pa.string()).to_pylist()
     copies = [(key, held[owner][1].job, held[owner][0].name) for key, owner in zip(keys, owners, strict=True)]
     return {row: copies[index] for row, index in zip(rows[found >= 0].tolist(), which, strict=True)}
 
@@ -85,7 +85,7 @@ class Matching:
         counts = np.zeros(len(sheet), int)
         with self._timed():
             counts[loaded] = placeholders(
-                self._reader, loaded, self._captions(loaded), threshold, tools_of(self._context)
+                self._reader, loaded, self._captions(loaded), threshold, dedup_context(self._context)
             )
         return counts
 
@@ -103,7 +103,7 @@ class Matching:
         )
         with self._timed():
             rescued = self._judgement.rescued[rows]
-            choice = choose(self._reader, rows, rescued, captions, options, tools_of(self._context), self._known)
+            choice = choose(self._reader, rows, rescued, captions, options, dedup_context(self._context), self._known)
         if self._known is None or not choice.known.equals(self._known):
             self._known = choice.known
             self._folder.write_table(f"{len(stored):06d}.parquet", choice.known)
@@ -117,7 +117,7 @@ class Matching:
         name = f"members/{spec.id}/{fingerprint_of(rows.tolist())}.parquet"
         if len(rows) and not self._collection.folder.has(name):
             keys = kept["key"].combine_chunks()
-            write_members(self._reader, rows, keys, self._collection.folder, name, self._captions(rows))
+            write_collection_file(self._reader, rows, keys, self._collection.folder, name, self._captions(rows))
         return Member(
             job=spec.id, lineage=spec.lineage, replaces=self._replaces, file=name, pairs=len(rows), relies_on=relies_on
         )

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from pairsieve_worker.dedup.context import DedupContext
 from pairsieve_worker.dedup.pairs import NO_PAIRS, distinct
-from pairsieve_worker.dedup.tools import Tools
 
 EXACT_PRODUCTS = 300_000_000
 _PROBES = 12
@@ -16,7 +16,11 @@ _BLOCK = 131_072
 
 
 def neighbours(
-    vectors: Callable[[np.ndarray], np.ndarray], queries: np.ndarray, targets: np.ndarray, least: float, tools: Tools
+    vectors: Callable[[np.ndarray], np.ndarray],
+    queries: np.ndarray,
+    targets: np.ndarray,
+    least: float,
+    context: DedupContext,
 ) -> np.ndarray:
     """Pairs of each query with its nearest few targets at a cosine of `least` or more. `vectors` reads ids.
 
@@ -25,7 +29,7 @@ def neighbours(
     if not len(queries) or not len(targets) or not (asked := vectors(queries)).size:
         return NO_PAIRS
     # One more than is wanted, since a query may meet itself. Small pools can afford to look further.
-    search = _Search(asked, len(targets), 9 if len(targets) <= 5000 else 4, tools)
+    search = _Search(asked, len(targets), 9 if len(targets) <= 5000 else 4, context)
     step = max(_BLOCK, len(queries))
     for block in (targets[start : start + step] for start in range(0, len(targets), step)):
         if np.array_equal(block, queries):
@@ -38,8 +42,8 @@ def neighbours(
 
 
 class _Search:
-    def __init__(self, queries: np.ndarray, targets: int, count: int, tools: Tools) -> None:
-        self._tools, self._device = tools, tools.device()
+    def __init__(self, queries: np.ndarray, targets: int, count: int, context: DedupContext) -> None:
+        self._context, self._device = context, context.device()
         self._tile = 1 << (28 if self._device.is_gpu else 22)
         self.queries = torch.from_numpy(queries).to(self._device.torch)
         self.cosines = torch.full((len(queries), count), -2.0, device=self._device.torch)
@@ -57,11 +61,11 @@ class _Search:
         cells = torch.zeros_like(names)
         if self._centres is not None:
             cells = (self._probed if targets is self.queries else self._nearest(targets, self._centres, 1)[1])[:, 0]
-        for askers, members in zip(self._askers, _groups(cells, len(self._askers)), strict=True):
-            if len(askers) and len(members):
-                cosines, places = self._nearest(self.queries[askers], targets[members], self.found.shape[1])
+        for askers, in_cell in zip(self._askers, _groups(cells, len(self._askers)), strict=True):
+            if len(askers) and len(in_cell):
+                cosines, places = self._nearest(self.queries[askers], targets[in_cell], self.found.shape[1])
                 best = torch.cat([self.cosines[askers], cosines], 1).topk(self.found.shape[1])
-                found = torch.cat([self.found[askers], names[members][places]], 1).gather(1, best.indices)
+                found = torch.cat([self.found[askers], names[in_cell][places]], 1).gather(1, best.indices)
                 self.cosines[askers], self.found[askers] = best.values, found
 
     def _train(self, cells: int) -> Tensor:
@@ -76,7 +80,7 @@ class _Search:
         among = among if self._device.is_gpu else among.float()
 
         def tile(part: slice) -> tuple[Tensor, Tensor]:
-            self._tools.checkpoint()
+            self._context.checkpoint()
             with self._device.turn():
                 return (vectors[part].to(among.dtype) @ among.T).topk(min(count, len(among)))
 

@@ -12,13 +12,13 @@ from torch import Tensor
 
 from pairsieve.storage.row_reader import RowReader
 from pairsieve_worker.dedup.confirm import confirm
+from pairsieve_worker.dedup.context import DedupContext
 from pairsieve_worker.dedup.hashes import having_close_hashes
 from pairsieve_worker.dedup.neighbours import neighbours
 from pairsieve_worker.dedup.pairs import distinct, rows_of
 from pairsieve_worker.dedup.thumbnails.align import align, pixels_of
 from pairsieve_worker.dedup.thumbnails.judge import Ruling, judge
 from pairsieve_worker.dedup.thumbnails.network import shipped
-from pairsieve_worker.dedup.tools import Tools
 from pairsieve_worker.images.fingerprint import unpack
 
 T = TypeVar("T")
@@ -31,19 +31,19 @@ _PAIRS_PER_READ, _PAIRS_PER_DECODE, _THUMBNAILS_PER_CALL = 32_768, 2048, 64
 
 
 class PixelMatcher:
-    def __init__(self, reader: RowReader, use_embeddings: bool, tools: Tools) -> None:
-        self._reader, self._use_embeddings, self._tools = reader, use_embeddings, tools
+    def __init__(self, reader: RowReader, use_embeddings: bool, context: DedupContext) -> None:
+        self._reader, self._use_embeddings, self._context = reader, use_embeddings, context
 
     def propose(self, queries: np.ndarray, targets: np.ndarray) -> np.ndarray:
         if not self._use_embeddings:
-            return neighbours(self._outlines, queries, targets, _LEAST_OUTLINE_COSINE, self._tools)
+            return neighbours(self._outlines, queries, targets, _LEAST_OUTLINE_COSINE, self._context)
         embeddings = partial(self._reader.matrix, name="embedding", dtype=np.float16)
-        by_embedding = neighbours(embeddings, queries, targets, _LEAST_COSINE, self._tools)
+        by_embedding = neighbours(embeddings, queries, targets, _LEAST_COSINE, self._context)
         # Hundreds of text cards can share one hash, so outlines say which of them to compare.
         same_rows, asked = np.array_equal(queries, targets), self._reader.hashes(queries, "phash")[:, 0]
         held = asked if same_rows else self._reader.hashes(targets, "phash")[:, 0]
         asking, holding = having_close_hashes(asked, held, same_rows)
-        return distinct(by_embedding, neighbours(self._outlines, queries[asking], targets[holding], 0.8, self._tools))
+        return distinct(by_embedding, neighbours(self._outlines, queries[asking], targets[holding], 0.8, self._context))
 
     def compare(self, pairs: np.ndarray) -> np.ndarray:
         leads = np.full(len(pairs), np.nan)
@@ -60,7 +60,7 @@ class PixelMatcher:
         def by(thumbnails: pa.ChunkedArray, which: np.ndarray) -> np.ndarray:
             shown, rows = table.set_column(0, "thumbnail", thumbnails), torch.from_numpy(which).split(_PAIRS_PER_DECODE)
             ruling = _joined([self._judge(shown, places[some.numpy()], poses[some]) for some in rows])
-            return confirm(self._reader, pairs[which], ruling, self._use_embeddings, self._tools)
+            return confirm(self._reader, pairs[which], ruling, self._use_embeddings, self._context)
 
         leads = by(table["thumbnail"], np.arange(len(pairs)))
         # A copy that has lost its colour profile would pass for a variant in other colours.
@@ -85,7 +85,7 @@ class PixelMatcher:
         files = [table["thumbnail"][row].as_py() for row in rows]
         calls = [files[start : start + _THUMBNAILS_PER_CALL] for start in range(0, len(files), _THUMBNAILS_PER_CALL)]
         luma, chroma = (
-            self._on_device(np.concatenate(some)) for some in zip(*self._tools.map(unpack, calls), strict=True)
+            self._on_device(np.concatenate(some)) for some in zip(*self._context.map(unpack, calls), strict=True)
         )
         sizes = self._on_device(np.stack([table["width"].to_numpy()[rows], table["height"].to_numpy()[rows]], 1))
         sides = self._on_device(places.T)
@@ -104,16 +104,16 @@ class PixelMatcher:
 
     def _in_batches(self, name: str, count: int, on_cpu: int, on_gpu: int, work: Callable[[slice], T]) -> list[T]:
         """A CPU is fastest on batches that fit its cache, a GPU on few large ones."""
-        device = self._tools.device()
+        device = self._context.device()
 
         def unless_cancelled(part: slice) -> T:
-            self._tools.checkpoint()
+            self._context.checkpoint()
             return work(part)
 
         return device.in_turns(name, count, on_gpu if device.is_gpu else on_cpu, unless_cancelled)
 
     def _on_device(self, values: np.ndarray) -> Tensor:
-        return torch.from_numpy(np.ascontiguousarray(values)).to(self._tools.device().torch)
+        return torch.from_numpy(np.ascontiguousarray(values)).to(self._context.device().torch)
 
 
 def _joined(rulings: list[Ruling]) -> Ruling:

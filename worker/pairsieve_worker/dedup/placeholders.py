@@ -7,16 +7,18 @@ import pyarrow as pa
 
 from pairsieve.recipe.dedup import DedupOptions
 from pairsieve.storage.row_reader import RowReader
-from pairsieve_worker.dedup.choose import choose
+from pairsieve_worker.dedup.best_copy import choose
+from pairsieve_worker.dedup.context import DedupContext
 from pairsieve_worker.dedup.hashes import having_close_hashes
-from pairsieve_worker.dedup.tools import Tools
-from pairsieve_worker.dedup.unrelated import count_unrelated
+from pairsieve_worker.dedup.unrelated_captions import count_unrelated
 
 # A resize flips a few bits, so the commonest repeated hashes draw in the rows whose hashes are close.
 _REPEATS, _MOST_SEEDS = 3, 2000
 
 
-def placeholders(reader: RowReader, loaded: np.ndarray, captions: pa.Array, threshold: int, tools: Tools) -> np.ndarray:
+def placeholders(
+    reader: RowReader, loaded: np.ndarray, captions: pa.Array, threshold: int, context: DedupContext
+) -> np.ndarray:
     """For each loaded row, the number of unrelated captions that its image has, or 0 if that is below `threshold`."""
     counts, order = np.zeros(len(loaded), np.int64), np.argsort(loaded)
     if len(loaded) < threshold:
@@ -24,7 +26,7 @@ def placeholders(reader: RowReader, loaded: np.ndarray, captions: pa.Array, thre
 
     def with_unrelated_captions(places: np.ndarray, labels: np.ndarray) -> Iterator[tuple[np.ndarray, int]]:
         for group in _large_groups(labels, threshold):
-            tools.checkpoint()
+            context.checkpoint()
             if (count := count_unrelated(captions.take(places[group]).to_pylist())) >= threshold:
                 yield places[group], count
 
@@ -33,7 +35,7 @@ def placeholders(reader: RowReader, loaded: np.ndarray, captions: pa.Array, thre
         return counts
     places = np.concatenate(suspects)
     ids = loaded[places]
-    original = choose(reader, ids, np.zeros(len(ids), bool), None, DedupOptions(use_embeddings=False), tools).original
+    original = choose(reader, ids, np.zeros(len(ids), bool), None, DedupOptions(use_embeddings=False), context).original
     for group, count in with_unrelated_captions(places, np.where(original < 0, ids, original)):
         counts[group] = count
     return counts

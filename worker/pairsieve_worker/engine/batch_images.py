@@ -11,7 +11,7 @@ from pairsieve.schema.rows import Ref
 from pairsieve_worker.engine.context import MeasureContext
 from pairsieve_worker.engine.sheet import Sheet
 from pairsieve_worker.images.fingerprint import THUMBNAIL_SIDE
-from pairsieve_worker.images.load import Loaded, Order, changed_file, fingerprints, load
+from pairsieve_worker.images.load import Loaded, LoadRequest, changed_file, fingerprints, load
 from pairsieve_worker.processes.pool import Died
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class BatchImages:
         device = context.models.device if pixels else None
         # A single pair would wait for a whole bulk batch at nvJPEG's lock.
         on_gpu = device is not None and device.decodes_jpegs and not (pillow_only or context.models.urgent)
-        order = Order(context.limits, pixels, on_gpu, options.checksum)
+        order = LoadRequest(context.limits, pixels, on_gpu, options.checksum)
         column = self._sheet.extra(options.checksum_column) if options.checksum_column else None
         digests = [digest and str(digest) for digest in self._sheet.values(column or "", rows)]
         files = [(self._files[row], digest) for row, digest in zip(rows.tolist(), digests, strict=True)]
@@ -90,7 +90,7 @@ class BatchImages:
         for (_, one), columns in zip(plain, prints, strict=True):
             one.columns |= columns
 
-    def _isolated(self, files: list[tuple[File, str | None]], order: Order) -> list[Loaded]:
+    def _isolated(self, files: list[tuple[File, str | None]], order: LoadRequest) -> list[Loaded]:
         """If the subprocess crashes or hangs, each file is tried alone to find the one at fault."""
         good = [(file, digest) for file, digest in files if not isinstance(file, BadRow)]
         try:

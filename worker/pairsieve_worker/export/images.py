@@ -7,8 +7,8 @@ from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 
 from pairsieve.recipe.output import ExportOptions
-from pairsieve_worker.export.notice import notice_as_exif
-from pairsieve_worker.export.stripping import stripped, with_exif
+from pairsieve_worker.export.copyright_notice import notice_as_exif
+from pairsieve_worker.export.strip_metadata import stripped, with_exif
 from pairsieve_worker.images.decode import is_upright_rgb, pixels, upright_size
 from pairsieve_worker.images.formats import opened
 from pairsieve_worker.processes.large_images import room_for

@@ -19,7 +19,7 @@ from pairsieve_worker.images.fingerprint import THUMBNAIL_SIDE, fingerprint
 
 
 @dataclass(frozen=True)
-class Order:
+class LoadRequest:
     """How to load some files."""
 
     limits: Limits
@@ -46,13 +46,13 @@ def changed_file(key: str) -> Unavailable:
     )
 
 
-def load(files: Sequence[Ref | bytes], digests: Sequence[str | None], order: Order) -> list[Loaded]:
+def load(files: Sequence[Ref | bytes], digests: Sequence[str | None], request: LoadRequest) -> list[Loaded]:
     loaded = []
-    for data, digest in zip(_contents(files, order.limits), digests, strict=True):
+    for data, digest in zip(_contents(files, request.limits), digests, strict=True):
         # The signal's default action ends the process, even inside a C library that never returns.
-        signal.setitimer(signal.ITIMER_REAL, order.limits.decode_seconds)
+        signal.setitimer(signal.ITIMER_REAL, request.limits.decode_seconds)
         try:
-            loaded.append(Loaded.failure(data) if isinstance(data, BadRow) else _load_one(data, digest, order))
+            loaded.append(Loaded.failure(data) if isinstance(data, BadRow) else _load_one(data, digest, request))
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
     return loaded
@@ -68,33 +68,35 @@ def _contents(files: Sequence[Ref | bytes], limits: Limits) -> Iterator[bytes | 
     return (file if isinstance(file, bytes) else next(stored) for file in files)
 
 
-def _load_one(data: bytes, digest: str | None, order: Order) -> Loaded:
+def _load_one(data: bytes, digest: str | None, request: LoadRequest) -> Loaded:
     columns: dict[str, Any] = {"sha256": hashlib.sha256(data).hexdigest(), "file_bytes": len(data)}
     try:
-        if digest and (actual := hashlib.new(order.checksum, data).hexdigest()) != digest.strip().lower():
-            raise BadRow("checksum_mismatch", f"The file's {order.checksum} is {actual}, not {digest[:128]}.")
-        header = probe(data, order.limits.image_pixels)
-        loaded = _for_gpu(data, header, order) if order.on_gpu and header.gpu_ready else _decoded(data, header, order)
+        if digest and (actual := hashlib.new(request.checksum, data).hexdigest()) != digest.strip().lower():
+            raise BadRow("checksum_mismatch", f"The file's {request.checksum} is {actual}, not {digest[:128]}.")
+        header = probe(data, request.limits.image_pixels)
+        loaded = (
+            _for_gpu(data, header, request) if request.on_gpu and header.gpu_ready else _decoded(data, header, request)
+        )
     except BadRow as error:
         return Loaded.failure(error, **columns)
     loaded.columns |= columns | {"load_status": "ok", "width": header.width, "height": header.height}
     return loaded
 
 
-def _for_gpu(data: bytes, header: ImageInfo, order: Order) -> Loaded:
+def _for_gpu(data: bytes, header: ImageInfo, request: LoadRequest) -> Loaded:
     # nvJPEG makes up what a file lacks. Pillow sees all the damage at an eighth of the size, in half the time.
-    decode(data, order.limits.image_pixels, -(-max(header.width, header.height) // 8))
+    decode(data, request.limits.image_pixels, -(-max(header.width, header.height) // 8))
     return Loaded(jpeg=np.frombuffer(bytearray(data), np.uint8))
 
 
-def _decoded(data: bytes, header: ImageInfo, order: Order) -> Loaded:
+def _decoded(data: bytes, header: ImageInfo, request: LoadRequest) -> Loaded:
     """The fingerprint is the same whether or not the pixels are wanted, so a revision can turn a stage on."""
     side = _preview_side(header)
-    image = preview = decode(data, order.limits.image_pixels, side)
-    if order.pixels and side != WORKING_SIDE:
-        image = decode(data, order.limits.image_pixels)
-    unconverted = decode(data, order.limits.image_pixels, side, convert=False) if header.converted else None
-    return Loaded(fingerprint(preview, unconverted), pixels=np.array(image) if order.pixels else None)
+    image = preview = decode(data, request.limits.image_pixels, side)
+    if request.pixels and side != WORKING_SIDE:
+        image = decode(data, request.limits.image_pixels)
+    unconverted = decode(data, request.limits.image_pixels, side, convert=False) if header.converted else None
+    return Loaded(fingerprint(preview, unconverted), pixels=np.array(image) if request.pixels else None)
 
 
 def _preview_side(header: ImageInfo) -> int:

@@ -26,8 +26,8 @@ class ImageTensors:
     def resized(self, side: int, crop: bool = False) -> Tensor:
         """(n, 3, side, side) uint8, by Pillow's bicubic filter: squashed, or the centre square if `crop`."""
         if (side, crop) not in self._views:
-            pictures = ImageTensors([_centre_square(image) for image in self.images]) if crop else self
-            resize = pictures._resize_together if self.device.type == "cuda" else pictures._resize_each
+            tensors = ImageTensors([_centre_square(image) for image in self.images]) if crop else self
+            resize = tensors._resize_together if self.device.type == "cuda" else tensors._resize_each
             self._views[side, crop] = resize(side)
         return self._views[side, crop]
 

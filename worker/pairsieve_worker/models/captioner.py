@@ -14,8 +14,8 @@ from pairsieve_worker.images.tensors import ImageTensors
 from pairsieve_worker.models.device import Device
 from pairsieve_worker.models.generation import PlainGeneration
 from pairsieve_worker.models.hub import find_model
-from pairsieve_worker.models.pretrained import SAFELY, loading
 from pairsieve_worker.models.smolvlm import SmolVlm, is_smolvlm
+from pairsieve_worker.models.transformers_loading import SAFELY, loading
 from pairsieve_worker.text.chatter import THOUGHT_END, THOUGHT_START
 from pairsieve_worker.text.sentences import whole_sentences
 
@@ -53,15 +53,15 @@ class Captioner:
             self._model = PlainGeneration(loaded, device)
         self.batch_size = self._model.batch_size
 
-    def caption(self, pictures: ImageTensors, options: RecaptionOptions) -> list[str]:
+    def caption(self, tensors: ImageTensors, options: RecaptionOptions) -> list[str]:
         """One caption a picture, by greedy decoding; empty where the model wrote nothing usable."""
-        return self.read(self.answers(pictures, options), options)
+        return self.read(self.answers(tensors, options), options)
 
-    def answers(self, pictures: ImageTensors, options: RecaptionOptions) -> list[list[int]]:
+    def answers(self, tensors: ImageTensors, options: RecaptionOptions) -> list[list[int]]:
         """The tokens that the model writes for each picture."""
 
         def answer(part: slice) -> list[list[int]]:
-            images: Any = pictures.images[part]
+            images: Any = tensors.images[part]
             if self._tile:
                 images = ImageTensors(images).resized(self._tile)
             if isinstance(self._model, SmolVlm):
@@ -69,7 +69,7 @@ class Captioner:
                 return self._model.answer(images, prompt, options.max_tokens, self._stop)
             return self._model.answer(self._inputs(images, options), options.max_tokens, self._stop)
 
-        batches = self._device.in_batches(self.files.name, len(pictures), self.batch_size, answer)
+        batches = self._device.in_batches(self.files.name, len(tensors), self.batch_size, answer)
         return [row for batch in batches for row in batch]
 
     def read(self, answers: list[list[int]], options: RecaptionOptions) -> list[str]:

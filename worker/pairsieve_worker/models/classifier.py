@@ -12,7 +12,7 @@ from pairsieve.recipe.options import nearest
 from pairsieve_worker.images.tensors import ImageTensors
 from pairsieve_worker.models.device import Device
 from pairsieve_worker.models.hub import find_model
-from pairsieve_worker.models.pretrained import SAFELY, loading
+from pairsieve_worker.models.transformers_loading import SAFELY, loading
 
 
 class Classifier:
@@ -33,10 +33,10 @@ class Classifier:
         self._exclusive = config.num_labels > 1 and config.problem_type != "multi_label_classification"
         self._side = max(self._preprocess(torch.zeros(1, 3, 224, 224, dtype=torch.uint8)).shape[2:])
 
-    def probability(self, pictures: ImageTensors, label: str) -> np.ndarray:
+    def probability(self, images: ImageTensors, label: str) -> np.ndarray:
         """Pictures are squashed to a square, not cropped to one, so that the ends of a long one are screened too."""
         columns = self._columns(label)
-        logits = self._device.run("the classifier", self._logits, pictures.resized(self._side))
+        logits = self._device.run("the classifier", self._logits, images.resized(self._side))
         if self._exclusive:
             return logits.softmax(1)[:, columns].sum(1).numpy()
         return logits[:, columns].amax(1).sigmoid().numpy()

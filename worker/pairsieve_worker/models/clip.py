@@ -13,11 +13,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from pairsieve.errors import InvalidInput
-from pairsieve_worker.models.compiled import compiled_copy, tokenize
+from pairsieve_worker.models.clip_compiled import compiled_copy, tokenize
+from pairsieve_worker.models.clip_towers import load_tokenizer, load_towers, quantize_towers
 from pairsieve_worker.models.device import Device
 from pairsieve_worker.models.hub import ModelFiles, find_model
-from pairsieve_worker.models.pretrained import loading
-from pairsieve_worker.models.towers import load_tokenizer, load_towers, quantize_towers
+from pairsieve_worker.models.transformers_loading import loading
 from pairsieve_worker.processes.pool import ProcessPool
 
 log = logging.getLogger(__name__)

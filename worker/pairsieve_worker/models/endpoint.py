@@ -44,14 +44,14 @@ class Endpoint:
         self._begins_in_thought: dict[str, bool] = {}
         self._asking = threading.Lock()
 
-    def caption(self, pictures: ImageTensors, options: RecaptionOptions) -> list[str]:
+    def caption(self, tensors: ImageTensors, options: RecaptionOptions) -> list[str]:
         """A picture that the endpoint refuses gets an empty caption."""
 
         def ask(image: Tensor) -> tuple[httpx.Response, str]:
             reply = self._post(client, self._request(image, options))
             return reply, self._read(client, reply, options) if reply.is_success else ""
 
-        images = [image.cpu() for image in pictures.images]
+        images = [image.cpu() for image in tensors.images]
         with (
             httpx.Client(headers=self._headers, timeout=httpx.Timeout(120, connect=10)) as client,
             ThreadPoolExecutor(_AT_ONCE) as threads,

@@ -13,18 +13,18 @@ from pairsieve_worker.models.versions import model_version
 
 if TYPE_CHECKING:
     from pairsieve.recipe.heads.aesthetic import Head
-    from pairsieve_worker.models.agreement import SentenceEncoder
     from pairsieve_worker.models.captioner import Captioner
     from pairsieve_worker.models.classifier import Classifier
     from pairsieve_worker.models.clip import Clip
     from pairsieve_worker.models.device import Device
     from pairsieve_worker.models.endpoint import Endpoint
+    from pairsieve_worker.models.sentence_encoder import SentenceEncoder
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
-class Shelf:
+class ModelCache:
     """Keeps what has been loaded, for the life of the worker."""
 
     def __init__(self, settings: Settings) -> None:
@@ -52,8 +52,8 @@ class Shelf:
 class Models:
     """The models of one recipe, as one thread uses them. It notes which those were, for the report."""
 
-    def __init__(self, shelf: Shelf, recipe: Recipe, urgent: bool = False) -> None:
-        self._shelf = shelf
+    def __init__(self, model_cache: ModelCache, recipe: Recipe, urgent: bool = False) -> None:
+        self._model_cache = model_cache
         self._recipe = recipe
         self.urgent = urgent
         self.used: dict[str, Model] = {}
@@ -74,10 +74,10 @@ class Models:
         def load() -> "Device":
             from pairsieve_worker.models.device import Device
 
-            settings = self._shelf.settings
+            settings = self._model_cache.settings
             return Device(settings.device, settings.exact, settings.cores)
 
-        device = self._shelf.get("device", "", load)
+        device = self._model_cache.get("device", "", load)
         device.enter_thread(self.urgent)
         self.device_used = device.description
         return device
@@ -117,7 +117,7 @@ class Models:
         def connect() -> "Endpoint":
             from pairsieve_worker.models.endpoint import Endpoint
 
-            endpoint = self._shelf.settings.endpoints.get(options.endpoint or "")
+            endpoint = self._model_cache.settings.endpoints.get(options.endpoint or "")
             if not endpoint:
                 raise Unavailable(f"This worker has no endpoint '{options.endpoint}' in PAIRSIEVE_ENDPOINTS.")
             return Endpoint(endpoint)
@@ -126,12 +126,12 @@ class Models:
         if not options.endpoint:
             return self._model("captioner", options.model, load)
         self.used["captioner"] = Model(name=f"{options.model} at the endpoint {options.endpoint}")
-        return self._shelf.get("endpoint", options.endpoint, connect)
+        return self._model_cache.get("endpoint", options.endpoint, connect)
 
     @property
     def sentences(self) -> "SentenceEncoder":
         def load(device: "Device") -> "SentenceEncoder":
-            from pairsieve_worker.models.agreement import SentenceEncoder
+            from pairsieve_worker.models.sentence_encoder import SentenceEncoder
 
             return SentenceEncoder(self._recipe.recaption.agreement_model, device)
 
@@ -143,7 +143,7 @@ class Models:
             self.device.wait()
             return model
 
-        model: Any = self._shelf.get(f"{kind} {model_version(name)}", name, load_for_all_threads)
+        model: Any = self._model_cache.get(f"{kind} {model_version(name)}", name, load_for_all_threads)
         self.device  # noqa: B018  (gives this thread its stream)
         self.used[kind] = Model(name=model.files.name, revision=model.files.revision)
         loaded: T = model

@@ -7,7 +7,7 @@ from open_clip.tokenizer import get_clean_fn
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoImageProcessor, AutoModel, AutoTokenizer
 
-from pairsieve_worker.models.pretrained import SAFELY
+from pairsieve_worker.models.transformers_loading import SAFELY
 
 # How open_clip cleans a caption for each type. SigLIP was trained on lower case without punctuation.
 _CLEANING = {"clip": "lower", "siglip": "canonicalize"}

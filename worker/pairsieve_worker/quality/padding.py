@@ -12,24 +12,24 @@ _LEAST_LEFT = 0.1  # of the picture
 _SMALLEST = 64  # pixels; the margins of an icon or a digit are part of it
 
 
-def without_padding(pictures: ImageTensors, side: int) -> ImageTensors:
+def without_padding(tensors: ImageTensors, side: int) -> ImageTensors:
     """Bars are found on the view of `side`. Both sides lose only as much as the thinner, so a white sky is not cut off.
 
     A plain margin on all four sides is the picture's own ground, and stays too.
     """
-    view = pictures.resized(side)
+    view = tensors.resized(side)
     differs = (view.short() - view[:, :, :1, :1]).abs_().amax(1) > _RIPPLE
     plain = torch.stack([differs.mean(axis, dtype=torch.float32) for axis in (2, 1)], 1) < _STRAY
     bars = (plain & plain.flip(2)).cumprod(2).sum(2).cpu().numpy()
     found = bars >= _THINNEST
     padded = (found.sum(1) == 1) & (side - 2 * bars.max(1) > _LEAST_LEFT * side)
-    padded &= pictures.sizes.min(1) >= _SMALLEST
+    padded &= tensors.sizes.min(1) >= _SMALLEST
     if not padded.any():
-        return pictures
-    cuts = (-(-(bars + _SMEAR) * pictures.sizes // side) * found * padded[:, None]).clip(max=(pictures.sizes - 1) // 2)
+        return tensors
+    cuts = (-(-(bars + _SMEAR) * tensors.sizes // side) * found * padded[:, None]).clip(max=(tensors.sizes - 1) // 2)
     return ImageTensors(
         [
             image[:, top : image.shape[1] - top, left : image.shape[2] - left]
-            for image, (top, left) in zip(pictures.images, cuts.tolist(), strict=True)
+            for image, (top, left) in zip(tensors.images, cuts.tolist(), strict=True)
         ]
     )

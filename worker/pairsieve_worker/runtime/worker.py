@@ -120,7 +120,9 @@ class Worker:
                     self._board.presence.leave(self._name)
                 else:
                     info = WorkerInfo(name=self._name, threads=self._threads, version=VERSION)
-                    self._board.presence.announce(info.model_copy(update={"loading": self._resources.shelf.loading}))
+                    self._board.presence.announce(
+                        info.model_copy(update={"loading": self._resources.model_cache.loading})
+                    )
                     self._board.sweep(0.9 * _BEAT_SECONDS)
             except RedisError as error:
                 log.warning("%s", explain(error))

@@ -8,7 +8,7 @@ from pairsieve.guards.limits import Limits
 from pairsieve.recipe import Recipe
 from pairsieve.settings import Settings
 from pairsieve_worker.engine.context import MeasureContext
-from pairsieve_worker.models.registry import Models, Shelf
+from pairsieve_worker.models.registry import ModelCache, Models
 from pairsieve_worker.processes.pool import ProcessPool
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class Resources:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.shelf = Shelf(settings)
+        self.model_cache = ModelCache(settings)
         # Bulk work yields the CPU to the thread that feeds the models, and to single pairs.
         self.processes = ProcessPool(settings.cores, niceness=10)
         self._urgent_processes = ProcessPool(min(4, settings.cores))
@@ -29,7 +29,7 @@ class Resources:
         self, recipe: Recipe, limits: Limits, checkpoint: Callable[[], None] = lambda: None, urgent: bool = False
     ) -> MeasureContext:
         processes = self._urgent_processes if urgent else self.processes
-        return MeasureContext(recipe, limits, Models(self.shelf, recipe, urgent), processes, checkpoint)
+        return MeasureContext(recipe, limits, Models(self.model_cache, recipe, urgent), processes, checkpoint)
 
     def downloader(self, hosts: list[str], limits: Limits) -> "Downloader":
         from pairsieve_worker.images.download.downloader import Downloader

@@ -6,7 +6,7 @@ from typing import Any
 from pairsieve.recipe.text import CaptionOptions
 from pairsieve_worker.text.flaws import find_flaw, phrase_pattern
 from pairsieve_worker.text.repair import repair
-from pairsieve_worker.text.words import count_words
+from pairsieve_worker.text.word_count import count_words
 
 
 def read_captions(raw: Sequence[str | None], options: CaptionOptions) -> dict[str, list[Any]]:

@@ -8,8 +8,8 @@ import string
 from collections.abc import Sequence
 from typing import Literal
 
-from pairsieve_worker.text.furniture import CONTROLS, DEVICE_WORDS, FURNITURE_PHRASE, IDLE_WORDS
-from pairsieve_worker.text.words import UNSPACED, count_words
+from pairsieve_worker.text.boilerplate import BOILERPLATE_PHRASE, CONTROLS, DEVICE_WORDS, IDLE_WORDS
+from pairsieve_worker.text.word_count import UNSPACED, count_words
 
 Flaw = Literal["missing", "file_name", "boilerplate"]
 
@@ -45,7 +45,7 @@ def _laziness(text: str) -> Flaw | None:
     if text.strip(string.punctuation + " «»‹›") in CONTROLS:
         return "boilerplate"
     text, addresses = _ADDRESS.subn(" ", text)
-    text, phrases = FURNITURE_PHRASE.subn(" ", text)
+    text, phrases = BOILERPLATE_PHRASE.subn(" ", text)
     tokens = set(_TOKEN.findall(text))
     telling = count_words(" ".join(token for token in tokens - IDLE_WORDS if token.isalpha() or not token.isascii()))
     if (has_extension or _NUMBERED_BY_DEVICE.match(text)) and telling < 3:

@@ -11,8 +11,8 @@ from typing import Any
 import fasttext
 
 from pairsieve.recipe.languages import ANY
-from pairsieve_worker.text.vocabulary import evidence, is_listed
-from pairsieve_worker.text.words import HAN, KANA, count_words
+from pairsieve_worker.text.word_count import HAN, KANA, count_words
+from pairsieve_worker.text.word_frequencies import evidence, is_listed
 
 _CHARACTERS_READ = 300
 # The model is most often right on lower-case words, without digits and punctuation.

@@ -8,7 +8,7 @@ from starlette.concurrency import run_in_threadpool
 
 from pairsieve.errors import TooLarge, Unavailable
 from pairsieve.jobs.redis.errors import RedisError, explain
-from pairsieve_app.api.guard import SIGN_IN, SIGN_OUT
+from pairsieve_app.api.authentication import SIGN_IN, SIGN_OUT
 from pairsieve_app.api.problems import answer_browser
 from pairsieve_app.api.rendering import page
 from pairsieve_app.api.service import Served

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from pairsieve_worker.dedup.thumbnails.filters import texture
 from pairsieve_worker.dedup.thumbnails.locate import locate
-from pairsieve_worker.dedup.thumbnails.planes import texture
 from pairsieve_worker.dedup.thumbnails.refine import refine
 from pairsieve_worker.images.fingerprint import SKETCH_SIDE, THUMBNAIL_SIDE
 

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from pairsieve_worker.dedup.thumbnails.filters import blur, points, rim
 from pairsieve_worker.dedup.thumbnails.overlay import Overlay
-from pairsieve_worker.dedup.thumbnails.planes import blur, points, rim
 from pairsieve_worker.images.fingerprint import CELLS
 
 

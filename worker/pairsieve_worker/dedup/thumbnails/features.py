@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 
 from pairsieve_worker.dedup.thumbnails.evidence import Evidence
+from pairsieve_worker.dedup.thumbnails.one_sided import one_sided_differences
 from pairsieve_worker.dedup.thumbnails.overlay import Overlay
-from pairsieve_worker.dedup.thumbnails.traces import traces
 
 # Shares matter from about a thousandth, so they are given in thousandths and then read on a log scale.
 _PER_MILLE = 1000
@@ -22,7 +22,9 @@ def features(overlay: Overlay, evidence: Evidence, sizes: Tensor, lettering: Ten
     plainly |= {"same_size": (sizes[0] == sizes[1]).all(1).float(), "coarse": 160 / sizes.amin((0, 2)).clamp(min=80)}
     unsigned = {name: (value * _PER_MILLE).abs() for name, value in shares.items()}
     unsigned |= {name: value.abs() for name, value in plainly.items()}
-    return {name: value.sign() * value.abs().log1p() for name, value in (unsigned | traces(overlay)).items()}
+    return {
+        name: value.sign() * value.abs().log1p() for name, value in (unsigned | one_sided_differences(overlay)).items()
+    }
 
 
 def _framing(overlay: Overlay, sizes: Tensor) -> dict[str, Tensor]:

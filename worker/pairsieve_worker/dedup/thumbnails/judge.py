@@ -9,7 +9,7 @@ from pairsieve_worker.dedup.thumbnails.evidence import Evidence, weigh
 from pairsieve_worker.dedup.thumbnails.features import features
 from pairsieve_worker.dedup.thumbnails.lettering import lettering
 from pairsieve_worker.dedup.thumbnails.network import Network
-from pairsieve_worker.dedup.thumbnails.numbering import only_numbered
+from pairsieve_worker.dedup.thumbnails.numbered_prints import only_numbered
 from pairsieve_worker.dedup.thumbnails.overlay import Overlay, area, lay_over
 
 # From this much `lettering`, a difference may be too small for a thumbnail. 57 real screenshots and receipts all had

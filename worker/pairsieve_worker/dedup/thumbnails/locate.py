@@ -6,7 +6,7 @@ from functools import cache
 import torch
 from torch import Tensor
 
-from pairsieve_worker.dedup.thumbnails.planes import centres, finished, gaussian, texture
+from pairsieve_worker.dedup.thumbnails.filters import centres, finished, gaussian, texture
 
 _SCALES = (1.1, 1, 0.9, 0.81, 0.73, 0.65, 0.57)
 _STEP = 0.15

@@ -7,8 +7,8 @@ import orjson
 import torch
 from torch import Tensor
 
-from pairsieve_worker.dedup.matcher import WEIGHTS
-from pairsieve_worker.dedup.thumbnails.planes import finished
+from pairsieve_worker.dedup.methods import WEIGHTS
+from pairsieve_worker.dedup.thumbnails.filters import finished
 
 # The odds from which a pair is merged. Of 1,128 different pairs held back from a fit, 0 merged 8 and 1 merged 2.
 _LEAST_ODDS = 0.5

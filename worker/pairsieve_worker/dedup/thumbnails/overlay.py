@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pairsieve_worker.dedup.thumbnails.planes import blur, grid, rim, sample, texture
+from pairsieve_worker.dedup.thumbnails.filters import blur, grid, rim, sample, texture
 from pairsieve_worker.dedup.thumbnails.refine import refine
 from pairsieve_worker.images.fingerprint import CELLS
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from pairsieve_worker.dedup.thumbnails.planes import grid, points, rim, sample, slopes
+from pairsieve_worker.dedup.thumbnails.filters import grid, points, rim, sample, slopes
 
 
 def refine(inner: Tensor, outer: Tensor, poses: Tensor, steps: int) -> tuple[Tensor, Tensor]:

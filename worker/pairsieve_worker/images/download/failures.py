@@ -35,7 +35,7 @@ _FAR_AWAY = {socket.AF_INET: "203.0.113.1", socket.AF_INET6: "2001:db8::1"}
 SILENT_HOST = r"(?:was found for|could be made to) (?P<host>\S+?)(?:: |\.$|\. )"
 
 
-class Passing(BadRow):
+class TransientFailure(BadRow):
     """A failure that another try may get past, after `retry_after` seconds if the server named a time."""
 
     def __init__(self, reason: str, detail: str, retry_after: float = 0) -> None:
@@ -48,7 +48,7 @@ def check_status(response: aiohttp.ClientResponse) -> None:
     if not 200 <= status < 300:
         reason, detail = f"http_{status}", f"The server answered with HTTP status {status}."
         if reason in TRANSIENT:
-            raise Passing(reason, detail, _seconds(response.headers.get("Retry-After", "")))
+            raise TransientFailure(reason, detail, _seconds(response.headers.get("Retry-After", "")))
         raise BadRow(reason, detail)
 
 
@@ -60,7 +60,7 @@ def explain(error: aiohttp.ClientError | OSError | ValueError, timeout: float) -
         case ProxyFailed():
             return Unavailable(str(error))
         case aiohttp.ClientHttpProxyError():
-            kind = Passing if f"http_{error.status}" in TRANSIENT else BadRow
+            kind = TransientFailure if f"http_{error.status}" in TRANSIENT else BadRow
             return kind("connection_failed", f"The proxy made no connection to the host, and answered {error.status}.")
         case aiohttp.ClientConnectorCertificateError():
             cause = getattr(error.certificate_error, "verify_message", "it is not valid").rstrip(".")
@@ -70,20 +70,24 @@ def explain(error: aiohttp.ClientError | OSError | ValueError, timeout: float) -
         case OSError() if code in _MACHINE_FAULTS:
             return Unavailable(f"This machine cannot open a connection: {os.strerror(error.errno or 0)}. See `ulimit`.")
         case aiohttp.ClientConnectorDNSError():
-            kind = Passing if code == socket.EAI_AGAIN else BadRow
+            kind = TransientFailure if code == socket.EAI_AGAIN else BadRow
             return kind("dns_error", f"No address was found for {error.host}.")
         case aiohttp.ClientConnectorError() if _is_offline(error.os_error):
             return Unavailable("This machine has no route to the internet. Check its network, or set https_proxy.")
         case aiohttp.ClientConnectorError():
             cause = f": {os.strerror(code)}" if code else ""
-            return Passing("connection_failed", f"No connection could be made to {error.host}:{error.port}{cause}.")
+            return TransientFailure(
+                "connection_failed", f"No connection could be made to {error.host}:{error.port}{cause}."
+            )
         case TimeoutError():
-            return Passing("timeout", f"The download took more than {timeout:g} seconds.")
+            return TransientFailure("timeout", f"The download took more than {timeout:g} seconds.")
         case ValueError():
             return BadRow("bad_url", "The URL is not a valid http or https URL.")
         case aiohttp.ClientResponseError():
             return BadRow("bad_response", "The server's answer is not valid HTTP.")
-    return Passing("connection_lost", "The connection ended, or turned to nonsense, before the whole file had come.")
+    return TransientFailure(
+        "connection_lost", "The connection ended, or turned to nonsense, before the whole file had come."
+    )
 
 
 def _is_offline(error: OSError) -> bool:

@@ -42,7 +42,7 @@ async def _fetch(transfers: Transfers, options: LoadOptions, url: URL) -> bytes:
     except BadRow as error:
         if error.reason in ("too_many_redirects", "bad_url"):  # like a 404: the site has no such file
             return b""
-        # No longer `Passing`: its tries are used up, for all of the site's URLs.
+        # No longer `TransientFailure`: its tries are used up, for all of the site's URLs.
         raise BadRow(error.reason, f"{error.detail} That was for robots.txt, which is read first.") from None
 
 

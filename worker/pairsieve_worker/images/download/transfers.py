@@ -16,7 +16,7 @@ from pairsieve.guards.connections import DNS_KEPT_SECONDS, guarded_session
 from pairsieve.guards.proxies import Proxies
 from pairsieve.guards.urls import redirected
 from pairsieve.recipe.image import LoadOptions
-from pairsieve_worker.images.download.failures import Passing, explain
+from pairsieve_worker.images.download.failures import TransientFailure, explain
 
 CONNECTIONS = 512
 CONNECTIONS_PER_HOST = 32
@@ -66,11 +66,13 @@ class Transfers:
                         return answer
                     target = answer
                 raise BadRow("too_many_redirects", f"The URL redirects more than {MAX_REDIRECTS} times.")
-            except (Passing, Unavailable) as failure:
-                retry_after = failure.retry_after if isinstance(failure, Passing) else 0
+            except (TransientFailure, Unavailable) as failure:
+                retry_after = failure.retry_after if isinstance(failure, TransientFailure) else 0
                 if tries == options.retries or retry_after > LONGEST_WAIT:
                     raise
-                if isinstance(failure, Passing) and failure.reason == "http_429":  # it speaks for the whole host
+                if (
+                    isinstance(failure, TransientFailure) and failure.reason == "http_429"
+                ):  # it speaks for the whole host
                     host.resting_until = max(host.resting_until, self._loop.time() + retry_after)
             back_off = min(FIRST_BACK_OFF * 2**tries * random.uniform(1, 1.5), LONGEST_WAIT)
             await asyncio.sleep(max(back_off, retry_after))

@@ -8,7 +8,7 @@ from pairsieve_worker.text.claims.finding import unsupported
 from pairsieve_worker.text.claims.phrases import beginnings
 from pairsieve_worker.text.language import identify
 from pairsieve_worker.text.sentences import split_sentences
-from pairsieve_worker.text.words import count_words
+from pairsieve_worker.text.word_count import count_words
 
 # "A black sock" is still a caption; "A poster" is not worth keeping.
 FEWEST_WORDS = 3

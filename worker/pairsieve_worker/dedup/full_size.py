@@ -32,7 +32,7 @@ class Original:
     height: int
 
 
-def look_closer(task: tuple[Original, Original, np.ndarray]) -> bool:
+def same_at_full_size(task: tuple[Original, Original, np.ndarray]) -> bool:
     """Whether two files show the same, given the first's pose in the second."""
     worst, usual = differences(_grey(task[0]), _grey(task[1]), task[2])
     return worst < min(_FLOOR + _TIMES_USUAL * usual, _CEILING)

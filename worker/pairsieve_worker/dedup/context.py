@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Tools:
+class DedupContext:
     device: Callable[[], "Device"]
     """Called only by methods that compute on tensors, so that the others never import torch."""
     map: Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]] = map

@@ -11,7 +11,7 @@ from transformers import AutoModel, AutoTokenizer
 
 from pairsieve_worker.models.device import Device
 from pairsieve_worker.models.hub import find_model
-from pairsieve_worker.models.pretrained import SAFELY, loading
+from pairsieve_worker.models.transformers_loading import SAFELY, loading
 
 # Where sentence-transformers cuts a text for MiniLM.
 _MAX_TOKENS = 256

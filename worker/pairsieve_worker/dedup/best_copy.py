@@ -8,9 +8,9 @@ import pyarrow as pa
 from pairsieve.recipe.dedup import DedupOptions
 from pairsieve.storage.row_reader import RowReader
 from pairsieve_worker.dedup.clusters import ABSENT, BEATEN, PLACE, RESCUED, Clusters
+from pairsieve_worker.dedup.context import DedupContext
 from pairsieve_worker.dedup.findings import Findings
 from pairsieve_worker.dedup.pairs import first_alike
-from pairsieve_worker.dedup.tools import Tools
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def choose(
     rescued: np.ndarray,
     captions: np.ndarray | None,
     options: DedupOptions,
-    tools: Tools,
+    context: DedupContext,
     known: pa.Table | None = None,
 ) -> Choice:
     """`rescued` and `captions` are aligned with `eligible`. Given `captions`, only rows with equal ones are merged."""
@@ -41,10 +41,10 @@ def choose(
         nothing = known if known is not None else Findings.start(reader, np.empty(0, np.int64)).table()
         return Choice(np.full(len(eligible), -1), np.zeros(len(eligible), bool), 0, nothing)
     if known is not None and np.isin(eligible, (found := Findings.load(known)).ids).all():
-        clusters = Clusters(reader, found, options, tools)
+        clusters = Clusters(reader, found, options, context)
     else:
         found = Findings.start(reader, np.sort(eligible).astype(np.int64))
-        clusters = Clusters(reader, found, options, tools)
+        clusters = Clusters(reader, found, options, context)
         clusters.search()
 
     places = np.searchsorted(found.ids, eligible)

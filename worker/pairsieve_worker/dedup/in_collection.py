@@ -7,10 +7,10 @@ import pyarrow.parquet as pq
 from pairsieve.recipe.dedup import DedupOptions
 from pairsieve.storage.folder import Folder, footer_with
 from pairsieve.storage.row_reader import RowReader
+from pairsieve_worker.dedup.context import DedupContext
 from pairsieve_worker.dedup.findings import same_bytes
-from pairsieve_worker.dedup.matcher import matcher_for
+from pairsieve_worker.dedup.methods import matcher_for
 from pairsieve_worker.dedup.pairs import distinct, first_alike, member_of
-from pairsieve_worker.dedup.tools import Tools
 from pairsieve_worker.images.fingerprint import FINGERPRINT_SCHEMA
 
 _MEASURED = pa.schema(
@@ -23,7 +23,7 @@ _MEASURED = pa.schema(
 _ROWS_PER_GROUP, _ROWS_PER_READ = 256, 16_384
 
 
-def write_members(
+def write_collection_file(
     reader: RowReader, ids: np.ndarray, keys: pa.Array, folder: Folder, name: str, captions: pa.Array | None = None
 ) -> None:
     """One Parquet file with a row for each of `ids`, in ascending order. `keys` and `captions` align with `ids`."""
@@ -37,24 +37,24 @@ def write_members(
             writer.write_table(pa.table(columns, schema=schema), _ROWS_PER_GROUP)
 
 
-def find_in(
+def find_in_collection(
     reader: RowReader,
     eligible: np.ndarray,
     captions_text: pa.Array | None,
-    members: RowReader,
+    collection: RowReader,
     options: DedupOptions,
-    tools: Tools,
+    context: DedupContext,
 ) -> np.ndarray:
     """For each eligible row, the id in `members` of a copy, or -1. Given captions, the copy has the row's caption."""
-    if options.method == "none" or not len(eligible) or not len(members):
+    if options.method == "none" or not len(eligible) or not len(collection):
         return np.full(len(eligible), -1)
     # Members come first, so that they keep their ids and are the first of any rows that are alike.
-    both, held, order = members + reader, len(members), np.argsort(eligible)
+    both, held, order = collection + reader, len(collection), np.argsort(eligible)
     ids = np.concatenate([np.arange(held), held + eligible[order]])
     caption = np.zeros(len(ids), int)
     if captions_text is not None:
         texts = [
-            *members.column(ids[:held], "caption", pa.string()).chunks,
+            *collection.column(ids[:held], "caption", pa.string()).chunks,
             captions_text.take(order).cast(pa.string()),
         ]
         caption = first_alike(pa.concat_arrays(texts).fill_null("").dictionary_encode().indices.to_numpy())
@@ -62,7 +62,7 @@ def find_in(
 
     asking = np.flatnonzero((first == np.arange(len(ids))) & (first >= held) & (caption < held))
     if options.method != "exact" and len(asking):
-        matcher = matcher_for(both, options, tools)
+        matcher = matcher_for(both, options, context)
         pairs = np.searchsorted(
             ids, matcher.propose(ids[asking], np.flatnonzero(member_of(caption[:held], caption[asking])))
         )

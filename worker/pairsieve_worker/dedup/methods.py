@@ -8,8 +8,8 @@ import numpy as np
 
 from pairsieve.recipe.dedup import DedupOptions
 from pairsieve.storage.row_reader import RowReader
+from pairsieve_worker.dedup.context import DedupContext
 from pairsieve_worker.dedup.hashes import HashMatcher
-from pairsieve_worker.dedup.tools import Tools
 
 UNMARKED = 2
 WEIGHTS = Path(__file__).parent / "thumbnails/network.json"
@@ -32,14 +32,14 @@ def rules_version() -> str:
     return f"{_RULES}-{hashlib.sha256(WEIGHTS.read_bytes()).hexdigest()}"
 
 
-def matcher_for(reader: RowReader, options: DedupOptions, tools: Tools) -> Matcher:
+def matcher_for(reader: RowReader, options: DedupOptions, context: DedupContext) -> Matcher:
     """For methods that look past the bytes. Only those that need torch import it."""
     if options.method == "hash":
-        return HashMatcher(reader, options, tools)
+        return HashMatcher(reader, options, context)
     if options.method == "semantic":
         from pairsieve_worker.dedup.semantic import SemanticMatcher
 
-        return SemanticMatcher(reader, options.min_cosine, tools)
+        return SemanticMatcher(reader, options.min_cosine, context)
     from pairsieve_worker.dedup.pixels import PixelMatcher
 
-    return PixelMatcher(reader, bool(options.use_embeddings), tools)
+    return PixelMatcher(reader, bool(options.use_embeddings), context)

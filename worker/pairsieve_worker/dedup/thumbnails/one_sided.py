@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from pairsieve_worker.dedup.thumbnails.filters import blur, centres, rim
 from pairsieve_worker.dedup.thumbnails.overlay import Overlay
-from pairsieve_worker.dedup.thumbnails.planes import blur, centres, rim
 from pairsieve_worker.images.fingerprint import CELLS
 
 
-def traces(overlay: Overlay) -> dict[str, Tensor]:
+def one_sided_differences(overlay: Overlay) -> dict[str, Tensor]:
     """Each trace is measured for both sides, and given for the side with more of it and the side with less."""
     residual, detail = overlay.residual, overlay.detail.abs()
     contrast = blur(detail, 1.5)

@@ -1,9 +1,8 @@
-"""Collections and presets."""
+"""Listing and deleting collections."""
 
 from fastapi import APIRouter
 
 from pairsieve.jobs.collections import Collection, CollectionInfo, list_collections
-from pairsieve.recipe.presets import PRESETS, Preset
 from pairsieve.schema.job import Deleted
 from pairsieve_app.api.service import Served
 
@@ -32,9 +31,3 @@ def delete_collection(name: str, service: Served) -> None:
 def withdraw_job(name: str, job_id: str, service: Served) -> Deleted:
     """Take one job's images out of a collection. The job and its output stay."""
     return Collection(service.settings.data, name).take_out(job_id)
-
-
-@router.get("/presets")
-def get_presets() -> dict[str, Preset]:
-    """The named recipes, each with the options in which it differs from the default."""
-    return PRESETS

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pairsieve_worker.models.towers import load_tokenizer, transformer_blocks
+from pairsieve_worker.models.clip_towers import load_tokenizer, transformer_blocks
 
 _tokenizer = cache(load_tokenizer)
 

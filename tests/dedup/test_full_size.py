@@ -16,7 +16,7 @@ from pairsieve.errors import Unavailable
 from pairsieve.recipe.dedup import DedupOptions
 from pairsieve.recipe.heads.kinds import KindHead
 from pairsieve.storage.folder import Folder
-from pairsieve_worker.dedup.members import find_in
+from pairsieve_worker.dedup.in_collection import find_in_collection
 from pairsieve_worker.dedup.pixels import PixelMatcher
 from pairsieve_worker.engine.stage import fingerprint_of
 from tests.harness import NO_MODELS, write_manifest
@@ -32,38 +32,40 @@ def receipt(total):
 
 
 @pytest.mark.parametrize("edit", ["png", "shrunk", "webp", "trimmed", "mirrored"])
-def test_one_figure_tells_two_receipts_apart(edit, tools):
+def test_one_figure_tells_two_receipts_apart(edit, context):
     same, other = (row(EDITS[edit](receipt(total), Random(1))) for total in (130, 170))
     original = row(receipt(130))
-    assert np.isnan(leads([(original, same), (same, original), (original, other)], tools)).tolist() == [0, 0, 1]
+    assert np.isnan(leads([(original, same), (same, original), (original, other)], context)).tolist() == [0, 0, 1]
 
 
 @pytest.mark.parametrize(
     "file", [encode(receipt(130), "PNG"), ("/nowhere/receipt.jpg", None, None)], ids=["changed", "gone"]
 )
-def test_a_page_whose_file_has_changed_or_gone_is_an_error_and_no_finding(file, tools):
+def test_a_page_whose_file_has_changed_or_gone_is_an_error_and_no_finding(file, context):
     rows = [row(receipt(130)), row(EDITS["shrunk"](receipt(130), Random(0)))]
-    assert originals(rows, tools) == [-1, 0]
-    pool = reader_of(rows)
-    pool.files = lambda ids: [rows[0]["file"], file]
+    assert originals(rows, context) == [-1, 0]
+    reader = reader_of(rows)
+    reader.files = lambda ids: [rows[0]["file"], file]
     with pytest.raises(Unavailable, match="has changed or gone"):
-        PixelMatcher(pool, False, tools).compare(np.array([[0, 1]]))
+        PixelMatcher(reader, False, context).compare(np.array([[0, 1]]))
 
 
-def test_a_collection_holds_a_page_only_as_the_same_bytes(tools):
+def test_a_collection_holds_a_page_only_as_the_same_bytes(context):
     rows = [row(receipt(130)), row(receipt(170))]
-    assert find_in(reader_of(rows), np.arange(2), None, reader_of(rows[:1]), DedupOptions(), tools).tolist() == [0, -1]
+    assert find_in_collection(
+        reader_of(rows), np.arange(2), None, reader_of(rows[:1]), DedupOptions(), context
+    ).tolist() == [0, -1]
 
 
 @pytest.mark.parametrize(("kind", "found"), [("photo", 0), ("document", -1)])
-def test_a_collection_finds_a_resized_photo_that_looks_like_print(kind, found, tools):
+def test_a_collection_finds_a_resized_photo_that_looks_like_print(kind, found, context):
     head = KindHead(model="M", pretrained=None, credit="", kinds=[kind], biases=[0], weights=[[1, 0]])
     embedding = np.array([1, 0], np.float16).tobytes()
     held, new = (row(file, embedding=embedding) for file in (receipt(130), EDITS["shrunk"](receipt(130), Random(0))))
     options = DedupOptions(use_embeddings=True)
-    assert find_in(reader_of([new]), np.arange(1), None, reader_of([held]), options, replace(tools, kinds=head)) == [
-        found
-    ]
+    assert find_in_collection(
+        reader_of([new]), np.arange(1), None, reader_of([held]), options, replace(context, kinds=head)
+    ) == [found]
 
 
 def test_a_job_reads_its_files_again_and_ignores_matches_of_other_rules(service, tmp_path):

@@ -24,7 +24,7 @@ def is_loopback(host: str | None) -> bool:
         return False
 
 
-class Guard:
+class Authentication:
     def __init__(self, app: ASGIApp, api_key: str | None) -> None:
         self._app = app
         self._key = api_key

@@ -3,8 +3,8 @@ import pytest
 
 from pairsieve.errors import InvalidInput
 from pairsieve.recipe.recaption import RecaptionOptions
-from pairsieve_worker.models.agreement import SentenceEncoder
 from pairsieve_worker.models.device import Device
+from pairsieve_worker.models.sentence_encoder import SentenceEncoder
 
 
 @pytest.fixture(scope="module")

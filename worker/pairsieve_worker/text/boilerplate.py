@@ -80,4 +80,4 @@ _PHRASES = (
     r"(?:non|no) disponible",
     r"点击(?:查看|放大)(?:大图|原图)?|暂无图片|クリック(?:で|して|すると)拡大(?:します)?|画像なし",
 )
-FURNITURE_PHRASE = re.compile(rf"(?<![a-z])(?:{'|'.join(_PHRASES)})(?![a-z])")
+BOILERPLATE_PHRASE = re.compile(rf"(?<![a-z])(?:{'|'.join(_PHRASES)})(?![a-z])")
