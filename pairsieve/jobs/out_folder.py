@@ -96,7 +96,8 @@ def _resumed(ledger: Ledger, spec: JobSpec) -> JobSpec:
         )
     if ledger.out.has("report.json") and spec.access.paths not in (None, stored.access.paths):
         raise Conflict(f"{ledger.out.uri} was finished under other paths. Use `pairsieve revise`.", "--allow-path")
-    check_unchanged(spec, open_job_source(spec, ledger), ledger)
+    if not spec.uploaded:  # an upload is named after its contents
+        check_unchanged(spec, open_job_source(spec, ledger), ledger)
     # Hosts and limits may have been widened to let the run go on.
     spec = ledger.spec.model_copy(update={"access": spec.access, "limits": spec.limits, "data_dir": spec.data_dir})
     ledger.replace_spec(spec)

@@ -12,6 +12,7 @@ from rich.progress import Progress as Bar
 from pairsieve.errors import JobFailed
 from pairsieve.schema.job import Job, Progress
 
+Watcher = bool | Callable[[Job], None]  # whether to draw a bar, or what to call at each look
 _VERBS = {
     "measure": "Measuring",
     "decide": "Choosing",
@@ -22,7 +23,7 @@ _VERBS = {
 _LOG_SECONDS = 30
 
 
-def watch(look: Callable[[], Job], progress: bool | Callable[[Job], None], timeout: float | None = None) -> Job:
+def watch(look: Callable[[], Job], progress: Watcher, timeout: float | None = None) -> Job:
     started = time.monotonic()
     with _bar() if progress is True else nullcontext(progress or None) as show:
         while True:

@@ -3,9 +3,7 @@
 import gc
 import logging
 import os
-import shutil
 import sys
-from multiprocessing.util import get_temp_dir
 
 if __name__ == "__main__":
     # Libraries' progress bars would tear through ours, and their threads compete with those that we size.
@@ -14,9 +12,9 @@ if __name__ == "__main__":
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     gc.set_threshold(100_000)  # importing torch and transformers is otherwise half a second of collecting
     sys.setswitchinterval(0.001)  # a thread that launches GPU kernels needs the GIL often, and briefly
-    from pairsieve_worker.processes.pool import start_importing
+    from pairsieve_worker.processes.forking import FORKER
 
-    start_importing()
+    FORKER.start()
     from pairsieve.guards.logs import configure_logging
     from pairsieve.settings import Settings
     from pairsieve_worker.runtime.worker import Worker
@@ -27,5 +25,5 @@ if __name__ == "__main__":
         sys.exit("A worker needs PAIRSIEVE_REDIS_URL.")
     code = Worker(settings, settings.redis_url.get_secret_value()).run(until_stdin_closes="--with-parent" in sys.argv)
     logging.shutdown()
-    shutil.rmtree(get_temp_dir(), ignore_errors=True)
+    FORKER.stop()
     os._exit(code)  # threads may be deep inside a model; their tasks have been handed back

@@ -9,9 +9,10 @@ from typing import Any, NoReturn
 
 from pairsieve.errors import InvalidInput
 from pairsieve.guards.logs import configure_logging
+from pairsieve.jobs.children import need_worker_extra
 from pairsieve.jobs.redis.checks import check_url
 from pairsieve.settings import Settings
-from pairsieve_app.embedded import RUN_MODULE, need_worker_extra, stack, worker_environment
+from pairsieve_app.embedded import RUN_MODULE, stack, worker_environment
 
 log = logging.getLogger(__name__)
 

@@ -43,7 +43,7 @@ def run_task(job_id: str, name: str) -> None:
 
 class TaskRunner:
     def __init__(self, resources: Resources, redis_url: str) -> None:
-        self._resources = resources
+        self.resources = resources
         self._redis_url = redis_url
         self.store = JobStore(redis_url, resources.settings.data)
         self.running: set[tuple[str, str]] = set()
@@ -96,7 +96,7 @@ class TaskRunner:
         try:
             if starts > _MOST_STARTS:
                 raise PairsieveError(f"{_MOST_STARTS} workers died while they ran it; they may lack memory.")
-            outcome = _STEPS[step](task, self._resources, *arguments)
+            outcome = _STEPS[step](task, self.resources, *arguments)
         except Stopped:
             return False
         except RedisError:

@@ -31,17 +31,23 @@ from pairsieve_worker.steps.resources import Resources
 
 log = logging.getLogger(__name__)
 _BEAT_SECONDS = 1
+_SILENT = logging.Logger("rq", logging.CRITICAL)
 
 
 class _ThreadWorker(SimpleWorker):
-    """RQ's in-process worker, less what only a main thread may do."""
+    """RQ's in-process worker, less what only a main thread, or the owner of the process, may do."""
 
     death_penalty_class = TimerDeathPenalty
 
-    def _install_signal_handlers(self) -> None:
+    def bootstrap(self, *_: object, **__: object) -> None:
+        """RQ's own also sets up the process's logging."""
+        self.log = _SILENT
+        self.register_birth()
+
+    def procline(self, message: str) -> None:
         pass
 
-    def subscribe(self) -> None:
+    def _install_signal_handlers(self) -> None:
         pass
 
     def execute_job(self, job: Job, queue: Queue) -> None:
@@ -52,9 +58,8 @@ class _ThreadWorker(SimpleWorker):
 class Worker:
     def __init__(self, settings: Settings, redis_url: str) -> None:
         self._settings = settings
-        self._resources = Resources(settings)
-        self._runner = TaskRunner(self._resources, redis_url)
-        self._board = self._runner.store.board
+        self.runner = TaskRunner(Resources(settings), redis_url)
+        self._board = self.runner.store.board
         # A restarted container has its old host name and process id, but none of its old work.
         self._name = f"{socket.gethostname()}-{uuid.uuid4().hex[:8]}"
         # With the other threads, that stays under the 32 CUDA streams that torch has to hand out.
@@ -62,21 +67,16 @@ class Worker:
 
     def run(self, until_stdin_closes: bool) -> int:
         """Work until SIGTERM or SIGINT, drain, and give an exit code. A closed standard input ends it at once."""
-        runner = self._runner
+        runner = self.runner
         with suppress(RedisError):  # the heartbeat asks again
             if runner.must_stop():
                 log.error("%s", runner.objection)
                 return 1
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: setattr(runner, "draining", True))
-        scorer = Scorer(self._resources, self._board.redis)
-        loops: list[Callable[[], None]] = [partial(scorer.serve_next, lane) for lane in LANES.values()]
-        for queue, count in {STEPS: 6, FIRST_CHUNKS: 3, CHUNKS: self._threads}.items():
-            loops += [partial(self._work, queue)] * count
-        for loop in loops:
-            threading.Thread(target=self._keep_up, args=(loop,), daemon=True).start()
-        for chore in (self._beat, keep_trimming):
-            threading.Thread(target=chore, daemon=True).start()
+        scorer = Scorer(runner.resources, self._board.redis)
+        self.start(*(partial(scorer.serve_next, lane) for lane in LANES.values()))
+        threading.Thread(target=keep_trimming, daemon=True).start()
         log.info("Worker %s is ready.", self._name)
 
         def wait_while(condition: Callable[[], object]) -> None:
@@ -95,15 +95,25 @@ class Worker:
             log.error("%s", runner.objection)
         return 1 if runner.objection else 0
 
+    def start(self, *more_loops: Callable[[], None]) -> list[threading.Thread]:
+        """Start the threads that take tasks, and the heartbeat."""
+        loops = list(more_loops)
+        for queue, count in {STEPS: 6, FIRST_CHUNKS: 3, CHUNKS: self._threads}.items():
+            loops += [partial(self._work, queue)] * count
+        threads = [threading.Thread(target=self._keep_up, args=(loop,), daemon=True) for loop in loops]
+        for thread in [*threads, threading.Thread(target=self._beat, daemon=True)]:
+            thread.start()
+        return threads
+
     def _work(self, queue: str) -> None:
-        CURRENT.set(self._runner)
+        CURRENT.set(self.runner)
         # This makes each wait for a delivery last 5 s. Until it ends, Redis hands tasks even to a machine that is gone.
         rq = _ThreadWorker([queue], connection=self._board.redis, serializer=JSONSerializer, worker_ttl=20)
         rq.max_connection_wait_time = 2
-        rq.work(logging_level="CRITICAL")
+        rq.work()
 
     def _keep_up(self, loop: Callable[[], None]) -> None:
-        while not self._runner.draining:
+        while not self.runner.draining:
             try:
                 loop()
             except RedisError:
@@ -115,14 +125,13 @@ class Worker:
     def _beat(self) -> None:
         while True:
             try:
-                self._runner.renew_leases()
-                if self._runner.must_stop():
+                self.runner.renew_leases()
+                if self.runner.must_stop():
                     self._board.presence.leave(self._name)
                 else:
                     info = WorkerInfo(name=self._name, threads=self._threads, version=VERSION)
-                    self._board.presence.announce(
-                        info.model_copy(update={"loading": self._resources.model_cache.loading})
-                    )
+                    loading = self.runner.resources.model_cache.loading
+                    self._board.presence.announce(info.model_copy(update={"loading": loading}))
                     self._board.sweep(0.9 * _BEAT_SECONDS)
             except RedisError as error:
                 log.warning("%s", explain(error))

@@ -1,0 +1,1 @@
+"""`pairsieve.curate` and `pairsieve.open`: jobs in the caller's own process."""

@@ -1,0 +1,59 @@
+"""The Valkey and the worker of this process. The first job starts them, and they stay until the process ends."""
+
+import atexit
+import logging
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+from pairsieve.jobs.children import need_worker_extra
+from pairsieve.jobs.valkey import embedded_valkey
+from pairsieve.settings import Settings
+
+if TYPE_CHECKING:
+    from pairsieve_worker.runtime.in_process import InProcessWorker
+
+for _package in ("pairsieve", "pairsieve_worker"):  # or Python prints their warnings for a caller who has no logging
+    logging.getLogger(_package).addHandler(logging.NullHandler())
+
+
+class Host:
+    def __init__(self) -> None:
+        self._worker: InProcessWorker | None = None
+        self._started = ExitStack()
+        self._turn = threading.Lock()
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """One call at a time. What is left of an interrupted one must not write into a folder that this one empties."""
+        with self._turn:
+            if self._worker:
+                self._worker.wait_for_tasks()
+            yield
+
+    @contextmanager
+    def workers(self, settings: Settings) -> Iterator[str]:
+        self._worker = self._worker or self._start(settings)
+        with self._worker.working(settings) as redis_url:
+            yield redis_url
+
+    def _start(self, settings: Settings) -> "InProcessWorker":
+        need_worker_extra()
+        from pairsieve_worker.runtime.in_process import InProcessWorker
+
+        with ExitStack() as started:
+            worker = InProcessWorker(settings, started.enter_context(embedded_valkey()))
+            started.callback(worker.stop)
+            self._started = started.pop_all()
+        return worker
+
+    def stop(self) -> None:
+        self._started.close()
+
+
+HOST = Host()
+atexit.register(HOST.stop)
+if hasattr(os, "register_at_fork"):  # Windows has none
+    os.register_at_fork(after_in_child=lambda: Host.__init__(HOST))  # a fork has none of the worker's threads

@@ -1,0 +1,112 @@
+"""`curate`, `open`, and the run that they return."""
+
+import os
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, Unpack
+
+import pyarrow as pa
+
+from pairsieve.errors import Conflict, JobFailed, NotFound
+from pairsieve.jobs.ledger import Ledger
+from pairsieve.jobs.watching import Watcher
+from pairsieve.library import starting
+from pairsieve.library.arguments import Place, RecipeLike, SettingArguments, in_python_terms, settings_of
+from pairsieve.schema.report import Report
+from pairsieve.storage.folder import Folder
+from pairsieve.web.templating import templates
+
+
+class Run:
+    """A finished job. `out` is its folder, as an absolute path or a URL."""
+
+    def __init__(self, out: Place) -> None:
+        self._folder = Folder.at(os.fspath(out))
+        self.out: str = self._folder.uri
+        if not self._folder.has("report.json"):
+            if Ledger(self._folder).exists:
+                raise Conflict(f"The run in {self.out} has not finished. The call that started it goes on with it.")
+            raise NotFound(f"{self.out} is not the output of a pairsieve job: it has no report.json.")
+        self.report: Report = Ledger(self._folder).read_report()
+
+    @cached_property
+    def verdicts(self) -> pa.Table:
+        """A row for each pair, in the source's order. It is read when first asked for."""
+        return self._current().out.read_table("verdicts.parquet")
+
+    def revise(
+        self,
+        out: Place,
+        recipe: RecipeLike = None,
+        *,
+        retry_failed: bool = False,
+        start_collection: bool = False,
+        overwrite: bool = False,
+        progress: Watcher = True,
+        **settings: Unpack[SettingArguments],
+    ) -> "Run":
+        """Lay `recipe` over this run's, and write the result to `out`. Only what this run lacks is measured."""
+        with in_python_terms():
+            call = starting.Call(Folder.at(os.fspath(out)), recipe, overwrite, progress, settings_of(settings))
+            starting.revise(call, self._current(), {"retry_failed": retry_failed}, start_collection)
+        return _checked(Run(call.out.uri))
+
+    def _current(self) -> Ledger:
+        if Run(self.out).report.job != self.report.job:
+            raise Conflict(f"The run in {self.out} has been overwritten. pairsieve.open gives the new one.")
+        return Ledger(self._folder)
+
+    def __repr__(self) -> str:
+        report = self.report
+        failed = "".join(f", failed {check.name}" for check in report.checks if check.status == "failed")
+        return f"<Run {self.out}: kept {report.kept:,} of {report.input:,} pairs{failed}>"
+
+    def _repr_html_(self) -> str:
+        return templates("pairsieve.library").get_template("run.html").render(out=self.out, report=self.report)
+
+
+class CheckFailed(JobFailed):
+    """The job wrote its output, which is `run`, but one of its error checks failed."""
+
+    def __init__(self, run: Run) -> None:
+        causes = " ".join(check.message for check in run.report.errors)
+        super().__init__(f"{causes} The output is written all the same: pairsieve.open({run.out!r}).")
+        self.run = run
+
+    def __reduce__(self) -> tuple[type["CheckFailed"], tuple[Run]]:
+        return CheckFailed, (self.run,)
+
+
+def curate(
+    source: Any,
+    out: Place,
+    recipe: RecipeLike = None,
+    *,
+    columns: Mapping[str, str] | None = None,
+    collection: str | None = None,
+    limit: int | None = None,
+    overwrite: bool = False,
+    progress: Watcher = True,
+    **settings: Unpack[SettingArguments],
+) -> Run:
+    """Curate `source`, a path, a URL or a table in memory, into the folder `out`. The same call again resumes it.
+
+    `recipe` is a dict of options, a preset's name or the path of a TOML file. `columns` names the `image`, `caption`
+    and `key` columns where their names are unusual. `progress` draws a bar, or is a function of the job.
+    Raises `JobFailed` if the job fails, and its subclass `CheckFailed` if an error check does.
+    """
+    with in_python_terms():
+        call = starting.Call(Folder.at(os.fspath(out)), recipe, overwrite, progress, settings_of(settings))
+        starting.curate(call, source, {"columns": columns or {}, "collection": collection, "limit": limit})
+    return _checked(Run(call.out.uri))
+
+
+def open(out: Place) -> Run:
+    """The finished run in the folder `out`, whether a call, a command or a service wrote it."""
+    return Run(out)
+
+
+def _checked(run: Run) -> Run:
+    if run.report.errors:
+        raise CheckFailed(run)
+    return run
