@@ -1,13 +1,18 @@
 """From a call's arguments to its finished job."""
 
+import hashlib
 import os
-from collections.abc import Callable, Mapping
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from pairsieve.guards.access import Access
 from pairsieve.jobs import local
 from pairsieve.jobs.ledger import Ledger
+from pairsieve.jobs.source import UPLOAD
 from pairsieve.jobs.spec import JobSpec
 from pairsieve.jobs.submit import Intake, new_id
 from pairsieve.jobs.watching import Watcher
@@ -16,6 +21,8 @@ from pairsieve.library.hosting import HOST
 from pairsieve.recipe import Changes
 from pairsieve.schema.requests import JobOptions, RevisionRequest
 from pairsieve.settings import Settings
+from pairsieve.sources.memory import pack_table
+from pairsieve.sources.packing import SUFFIX
 from pairsieve.storage.folder import Folder
 
 
@@ -32,13 +39,30 @@ class Call:
 
 def curate(call: Call, source: Any, options: Mapping[str, Any]) -> None:
     settings = call.settings if call.overwrite else local.continuing(call.settings, Ledger(call.out))
-    intake = Intake(settings, trusted=True)
+    intake, wanted = Intake(settings, trusted=True), JobOptions(**options)
+    is_place = isinstance(source, str | os.PathLike)
+    with nullcontext((Access().check(os.fspath(source)), None)) if is_place else _staged(source, wanted) as found:
+        name, staged = found
 
-    def spec_of(changes: Changes) -> JobSpec:
-        wanted = JobOptions(recipe=changes, **options)
-        return intake.job(Ledger(call.out), new_id(), Access().check(os.fspath(source)), wanted)
+        def spec_of(changes: Changes) -> JobSpec:
+            asked = wanted.model_copy(update={"recipe": changes})
+            return intake.job(staged or Ledger(call.out), new_id(), name, asked, uploaded=staged is not None)
 
-    _run(call, settings, spec_of)
+        _run(call, settings, spec_of, staged)
+
+
+@contextmanager
+def _staged(table: object, options: JobOptions) -> Iterator[tuple[str, Ledger]]:
+    """A table as a job's upload. It is named after its contents, so that only the same table resumes the job."""
+    with tempfile.TemporaryDirectory(prefix="pairsieve-") as folder:
+        ledger = Ledger(Folder(folder))
+        (uploads := Path(ledger.files.locate(UPLOAD))).mkdir(parents=True)
+        with (uploads / "table").open("w+b") as file:
+            pack_table(table, options.columns, file, options.limit)
+            file.seek(0)
+            name = f"table-{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}{SUFFIX}"
+        (uploads / "table").rename(uploads / name)
+        yield name, ledger
 
 
 def revise(call: Call, parent: Ledger, options: Mapping[str, Any], start_collection: bool) -> None:

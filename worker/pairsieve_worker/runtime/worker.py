@@ -42,7 +42,7 @@ class _ThreadWorker(SimpleWorker):
     def bootstrap(self, *_: object, **__: object) -> None:
         """RQ's own also sets up the process's logging."""
         self.log = _SILENT
-        self.register_birth()
+        self.register_birth()  # type: ignore[no-untyped-call]
 
     def procline(self, message: str) -> None:
         pass
