@@ -78,12 +78,13 @@ def run(
             ledger.files.adopt(f"{UPLOAD}/{spec.source}", staged.files)
         try:
             with workers(settings) as redis_url:
-                _see_through(JobStore(redis_url, settings.data), spec, folder, progress)
+                job = _see_through(JobStore(redis_url, settings.data), spec, folder, progress)
         finally:
             ledger.remove_scratch()  # the workers may have been stopped before they could tidy up
+        ledger.write_end(job)
 
 
-def _see_through(store: JobStore, spec: JobSpec, folder: Folder, progress: Watcher) -> None:
+def _see_through(store: JobStore, spec: JobSpec, folder: Folder, progress: Watcher) -> Job:
     def look() -> Job:
         """The job outlives a restart of Redis, with or without its data."""
         for _ in range(_REDIS_PATIENCE_SECONDS):
@@ -98,7 +99,7 @@ def _see_through(store: JobStore, spec: JobSpec, folder: Folder, progress: Watch
     store.board.presence.refuse_other_versions()
     try:
         store.start(spec, folder)
-        Ledger(folder).write_end(watch(look, progress))  # its worker may not get to it before the job is forgotten
+        return watch(look, progress)
     finally:
         # Workers on a shared Redis would go on.
         with suppress(RedisError, NotFound):
