@@ -9,14 +9,17 @@ if TYPE_CHECKING:
     from pairsieve.client import Client
     from pairsieve.library.run import CheckFailed, Run, curate
     from pairsieve.library.run import open as open
+    from pairsieve.recipe.filters import Filter, FilterBatch
 
 # Without `open`, with which `from pairsieve import *` would hide Python's own.
-__all__ = ["CheckFailed", "Client", "JobFailed", "PairsieveError", "Run", "curate"]
+__all__ = ["CheckFailed", "Client", "Filter", "FilterBatch", "JobFailed", "PairsieveError", "Run", "curate"]
 
 # Imported on first use, so that `pairsieve --help` and the worker's subprocesses do not pay for them.
 _HOMES = {
     "CheckFailed": "pairsieve.library.run",
     "Client": "pairsieve.client",
+    "Filter": "pairsieve.recipe.filters",
+    "FilterBatch": "pairsieve.recipe.filters",
     "Run": "pairsieve.library.run",
     "curate": "pairsieve.library.run",
     "open": "pairsieve.library.run",

@@ -13,6 +13,7 @@ from pairsieve.jobs.out_contents import EarlierRun, check_room, check_source_sta
 from pairsieve.jobs.source import check_unchanged, open_job_source
 from pairsieve.jobs.spec import JobSpec
 from pairsieve.recipe import Recipe
+from pairsieve.recipe.own_filters import without_digests
 from pairsieve.schema.job import Deleted
 from pairsieve.settings import Settings
 from pairsieve.sources import open_source
@@ -89,7 +90,11 @@ def _resumed(ledger: Ledger, spec: JobSpec) -> JobSpec:
     """The stored spec, if it is of this same run. A run keeps the defaults that it began with."""
     stored = ledger.spec
     same_recipe = stored.changes == spec.changes or stored.recipe.model_dump() == spec.recipe.model_dump()
-    if not same_recipe or stored.model_dump(include=_SAME_RUN) != spec.model_dump(include=_SAME_RUN):
+    # A filter that has been mended scores the rows again.
+    mended = not ledger.out.has("report.json") and without_digests(stored.changes) == without_digests(spec.changes)
+    if mended and not same_recipe:
+        stored = stored.model_copy(update={"changes": spec.changes, "recipe": spec.recipe})
+    if not (same_recipe or mended) or stored.model_dump(include=_SAME_RUN) != spec.model_dump(include=_SAME_RUN):
         raise Conflict(
             f"{ledger.out.uri} holds a run with another source or recipe. Choose another --out or add --overwrite; "
             "`pairsieve revise` changes a recipe without measuring again."
@@ -99,7 +104,7 @@ def _resumed(ledger: Ledger, spec: JobSpec) -> JobSpec:
     if not spec.uploaded:  # an upload is named after its contents
         check_unchanged(spec, open_job_source(spec, ledger), ledger)
     # Hosts and limits may have been widened to let the run go on.
-    spec = ledger.spec.model_copy(update={"access": spec.access, "limits": spec.limits, "data_dir": spec.data_dir})
+    spec = stored.model_copy(update={"access": spec.access, "limits": spec.limits, "data_dir": spec.data_dir})
     ledger.replace_spec(spec)
     return spec
 

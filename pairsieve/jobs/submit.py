@@ -14,8 +14,10 @@ from pairsieve.jobs.ledger import Ledger
 from pairsieve.jobs.source import open_job_source
 from pairsieve.jobs.spec import JobSpec, Parent
 from pairsieve.recipe import Changes, Recipe, merge, resolve
+from pairsieve.recipe.filter_sections import without_uninstalled
 from pairsieve.recipe.models import CLIP_MODELS, REVISIONS
 from pairsieve.recipe.options import nearest
+from pairsieve.recipe.own_filters import DIGEST
 from pairsieve.recipe.presets import PRESETS
 from pairsieve.recipe.text import MetadataOptions
 from pairsieve.schema.requests import JobOptions, RevisionRequest
@@ -52,6 +54,8 @@ class Intake:
     def recipe(self, changes: Changes, collection: str | None = None, parent: Recipe | None = None) -> Recipe:
         if not self.trusted and isinstance(head := _section(changes, "aesthetic").get("head"), str):
             self._check_model(head, "recipe.aesthetic.head", [])
+        if not self.trusted and (own := [name for name in changes if DIGEST in _section(changes, name)]):
+            raise Forbidden("A service takes a filter only as an installed package.", f"recipe.{own[0]}")
         recipe = resolve(changes, in_collection=collection is not None)
         names = [*recipe.dedup.against, *([] if collection is None else [collection])]
         stored_with = [Collection(self.settings.data, name).latest().model for name in names]
@@ -95,7 +99,7 @@ class Intake:
     def revision(self, parent: Ledger, job_id: str, request: RevisionRequest) -> JobSpec:
         if not parent.out.has("report.json"):
             raise Conflict(f"Job {parent.spec.id} has not succeeded, so there is nothing to revise. Resume it first.")
-        changes = merge(parent.spec.changes, request.recipe)
+        changes = without_uninstalled(merge(parent.spec.changes, request.recipe), parent.spec.recipe)
         spec = parent.spec.model_copy(
             update={
                 "id": job_id,

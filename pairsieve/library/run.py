@@ -1,7 +1,7 @@
 """`curate`, `open`, and the run that they return."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Unpack
 
@@ -12,6 +12,7 @@ from pairsieve.jobs.ledger import Ledger
 from pairsieve.jobs.watching import Watcher
 from pairsieve.library import starting
 from pairsieve.library.arguments import Place, RecipeLike, SettingArguments, in_python_terms, settings_of
+from pairsieve.recipe.filters import Filter
 from pairsieve.schema.report import Report
 from pairsieve.storage.folder import Folder
 from pairsieve.web.templating import templates
@@ -20,7 +21,8 @@ from pairsieve.web.templating import templates
 class Run:
     """A finished job. `out` is its folder, as an absolute path or a URL."""
 
-    def __init__(self, out: Place) -> None:
+    def __init__(self, out: Place, filters: Sequence[Filter] = ()) -> None:
+        self._filters = filters
         self._folder = Folder.at(os.fspath(out))
         self.out: str = self._folder.uri
         if not self._folder.has("report.json"):
@@ -39,17 +41,26 @@ class Run:
         out: Place,
         recipe: RecipeLike = None,
         *,
+        stages: Sequence[Filter] = (),
         retry_failed: bool = False,
         start_collection: bool = False,
         overwrite: bool = False,
         progress: Watcher = True,
         **settings: Unpack[SettingArguments],
     ) -> "Run":
-        """Lay `recipe` over this run's, and write the result to `out`. Only what this run lacks is measured."""
+        """Lay `recipe` over this run's, and write the result to `out`. Only what this run lacks is measured.
+
+        This run's filters stay. One in `stages` joins them, or takes the place of the one that has its name.
+        """
         with in_python_terms():
-            call = starting.Call(Folder.at(os.fspath(out)), recipe, overwrite, progress, settings_of(settings))
+            call = starting.Call(
+                Folder.at(os.fspath(out)), recipe, overwrite, progress, settings_of(settings), stages, self._filters
+            )
             starting.revise(call, self._current(), {"retry_failed": retry_failed}, start_collection)
-        return _checked(Run(call.out.uri))
+        return _checked(Run(call.out.uri, list({one.name: one for one in [*self._filters, *stages]}.values())))
+
+    def __reduce__(self) -> tuple[type["Run"], tuple[str]]:
+        return Run, (self.out,)  # without its filters, which may be closures
 
     def _current(self) -> Ledger:
         if Run(self.out).report.job != self.report.job:
@@ -82,6 +93,7 @@ def curate(
     out: Place,
     recipe: RecipeLike = None,
     *,
+    stages: Sequence[Filter] = (),
     columns: Mapping[str, str] | None = None,
     collection: str | None = None,
     limit: int | None = None,
@@ -93,12 +105,13 @@ def curate(
 
     `recipe` is a dict of options, a preset's name or the path of a TOML file. `columns` names the `image`, `caption`
     and `key` columns where their names are unusual. `progress` draws a bar, or is a function of the job.
+    `stages` are filters of your own.
     Raises `JobFailed` if the job fails, and its subclass `CheckFailed` if an error check does.
     """
     with in_python_terms():
-        call = starting.Call(Folder.at(os.fspath(out)), recipe, overwrite, progress, settings_of(settings))
+        call = starting.Call(Folder.at(os.fspath(out)), recipe, overwrite, progress, settings_of(settings), stages)
         starting.curate(call, source, {"columns": columns or {}, "collection": collection, "limit": limit})
-    return _checked(Run(call.out.uri))
+    return _checked(Run(call.out.uri, stages))
 
 
 def open(out: Place) -> Run:

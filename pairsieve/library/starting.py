@@ -3,7 +3,7 @@
 import hashlib
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +18,9 @@ from pairsieve.jobs.submit import Intake, new_id
 from pairsieve.jobs.watching import Watcher
 from pairsieve.library.arguments import RecipeLike, changes_of
 from pairsieve.library.hosting import HOST
-from pairsieve.recipe import Changes
+from pairsieve.recipe import Changes, merge
+from pairsieve.recipe.filters import Filter
+from pairsieve.recipe.own_filters import using
 from pairsieve.schema.requests import JobOptions, RevisionRequest
 from pairsieve.settings import Settings
 from pairsieve.sources.memory import pack_table
@@ -35,6 +37,8 @@ class Call:
     overwrite: bool
     progress: Watcher
     settings: Settings
+    filters: Sequence[Filter]
+    inherited: Sequence[Filter] = ()  # those of the run that is revised
 
 
 def curate(call: Call, source: Any, options: Mapping[str, Any]) -> None:
@@ -76,6 +80,6 @@ def revise(call: Call, parent: Ledger, options: Mapping[str, Any], start_collect
 
 
 def _run(call: Call, settings: Settings, spec_of: Callable[[Changes], JobSpec], staged: Ledger | None = None) -> None:
-    with HOST.turn():
-        spec = spec_of(changes_of(call.recipe))
+    with HOST.turn(), using(call.filters, call.inherited) as sections:
+        spec = spec_of(merge(sections, changes_of(call.recipe)))
         local.run(spec, call.out, call.overwrite, settings, HOST.workers, call.progress, staged)

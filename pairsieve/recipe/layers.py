@@ -11,12 +11,15 @@ from pairsieve.recipe.presets import PRESETS
 Changes = dict[str, Any]
 
 # Setting the first option takes back what an earlier layer said of the second, which would overrule or misfit it.
-_TAKES_BACK = {"min_score": "keep_top", "max_score": "keep_top", "keep_top": "min_score", "model": "pretrained"}
+_TAKES_BACK = [
+    *[("min_score", "keep_top"), ("max_score", "keep_top"), ("keep_top", "min_score"), ("model", "pretrained")],
+    *[("min", "keep_top"), ("keep_top", "min")],  # of filters
+]
 
 
 def merge(earlier: Changes, later: Changes, same_layer: bool = False) -> Changes:
     """`later` laid over `earlier`, option by option."""
-    taken_back = [_TAKES_BACK.get(name) for name, value in later.items() if value is not None and not same_layer]
+    taken_back = [second for first, second in _TAKES_BACK if later.get(first) is not None and not same_layer]
     merged: Changes = {name: None if name in taken_back else value for name, value in earlier.items()}
     for name, value in later.items():
         both_tables = isinstance(value, dict) and isinstance(merged.get(name), dict)

@@ -39,6 +39,8 @@ class Strict(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown(cls, given: Any) -> Any:
+        if cls.model_config["extra"] == "allow":
+            return given
         if isinstance(given, dict) and (unknown := [name for name in given if name not in cls.model_fields]):
             errors = [
                 InitErrorDetails(

@@ -1,5 +1,9 @@
 """The sections of a recipe, in funnel order."""
 
+from typing import Any
+
+from pydantic import ConfigDict
+
 from pairsieve.recipe.aesthetic import AestheticOptions
 from pairsieve.recipe.dedup import DedupOptions
 from pairsieve.recipe.image import ClipOptions, LoadOptions, SizeOptions
@@ -12,6 +16,8 @@ from pairsieve.recipe.text import CaptionOptions, LanguageOptions, MetadataOptio
 
 class Recipe(Strict):
     """Give only what differs from the preset."""
+
+    model_config = ConfigDict(extra="allow")  # the sections of filters, which `resolve` checks
 
     preset: str = "default"
     """The named recipe to start from."""
@@ -32,7 +38,27 @@ class Recipe(Strict):
     @property
     def stages(self) -> list[str]:
         """The stages that are on."""
-        return [name for name in STAGE_NAMES if getattr(self, name).enabled]
+        return [name for name in self.all_stages if self.option(name, "enabled")]
+
+    @property
+    def all_stages(self) -> list[str]:
+        """Filters come just before `dedup`, so that the copy that stays has passed them."""
+        place = STAGE_NAMES.index("dedup")
+        return [*STAGE_NAMES[:place], *self.filters, *STAGE_NAMES[place:]]
+
+    @property
+    def filters(self) -> dict[str, dict[str, Any]]:
+        """Their sections are plain data, so that a job opens where its filters are not installed."""
+        return self.model_extra or {}
+
+    @property
+    def filter_scores(self) -> dict[str, str]:
+        """The verdicts' column of each filter that is on."""
+        return {name: f"{name}_score" for name, section in self.filters.items() if section["enabled"]}
+
+    def option(self, stage: str, name: str) -> Any:
+        """None if the stage has no such option."""
+        return self.filters[stage].get(name) if stage in self.filters else getattr(getattr(self, stage), name, None)
 
     @property
     def allows_foreign_captions(self) -> bool:

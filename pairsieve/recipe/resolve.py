@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from pairsieve.errors import InvalidInput, from_validation
 from pairsieve.recipe.clip_model import check_clip, inherited_model, threshold
+from pairsieve.recipe.filter_sections import filter_sections
 from pairsieve.recipe.heads.aesthetic import find_head
 from pairsieve.recipe.layers import Changes, merge
 from pairsieve.recipe.options import nearest
@@ -25,7 +26,7 @@ def resolve(changes: Changes, in_collection: bool = False, stored_with: Collecti
         raise InvalidInput(f"There is no preset '{preset}'. {nearest(str(preset), PRESETS)}", "recipe.preset")
     # A limit on one more column must not lift the NSFW limits.
     base = {"metadata": {"limits": MetadataOptions().limits}}
-    recipe = _validate(merge(merge(base, PRESETS[preset].options), changes))
+    recipe = _validate(merge(merge(base, PRESETS[preset].options), changes) | filter_sections(changes))
     recipe = _with(recipe, _switches(recipe))
     check_clip(recipe)
     recipe = _with(recipe, inherited_model(recipe, stored_with))

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from pairsieve.recipe import Recipe
 from pairsieve.recipe.options import Strict
+from pairsieve.recipe.plugins import documented_recipe
 from pairsieve.schema.job import Job
 from pairsieve.schema.rows import Columns
 from pairsieve.schema.verdict import Verdict
@@ -16,7 +16,7 @@ class _DocumentedAsRecipe:
 
     @staticmethod
     def __get_pydantic_json_schema__(_: Any, handler: Any) -> Any:
-        return handler(Recipe.__pydantic_core_schema__)
+        return handler(documented_recipe().__pydantic_core_schema__)
 
 
 RecipeChanges = Annotated[dict[str, Any], _DocumentedAsRecipe]

@@ -3,6 +3,8 @@
 import pyarrow as pa
 from pydantic import BaseModel, ConfigDict
 
+from pairsieve.recipe import Recipe
+
 
 class Verdict(BaseModel):
     """A measurement is null where the pair did not reach its stage. The input's other columns follow these."""
@@ -67,9 +69,16 @@ VERDICT_SCHEMA = pa.schema(
 )
 
 
-def output_name(name: str, given: list[str]) -> str:
+def verdict_schema(recipe: Recipe) -> pa.Schema:
+    """With the scores of the recipe's filters, which come after ours."""
+    fields, place = list(VERDICT_SCHEMA), VERDICT_SCHEMA.get_field_index("shard")
+    scores = [pa.field(column, pa.float64()) for column in recipe.filter_scores.values()]
+    return pa.schema([*fields[:place], *scores, *fields[place:]])
+
+
+def output_name(name: str, given: list[str], ours: pa.Schema = VERDICT_SCHEMA) -> str:
     """An input column whose name is one of ours becomes `input_NAME`."""
-    return input_name(name, given) if name in VERDICT_SCHEMA.names else name
+    return input_name(name, given) if name in ours.names else name
 
 
 def input_name(name: str, given: list[str]) -> str:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pairsieve.jobs.ledger import Ledger
 from pairsieve.schema.records import to_records
 from pairsieve.schema.report import Report
-from pairsieve.schema.verdict import VERDICT_SCHEMA
+from pairsieve.schema.verdict import verdict_schema
 from pairsieve.storage.row_reader import RowReader
 
 Card = dict[str, Any]
@@ -19,7 +19,7 @@ Card = dict[str, Any]
 def read_verdicts(ledger: Ledger, report: Report, rows: np.ndarray, columns: list[str]) -> pa.Table:
     """`rows` ascend. Only their row groups are read."""
     reader = RowReader([(ledger.out, "verdicts.parquet", report.input)])
-    return reader.read(rows, pa.schema(map(VERDICT_SCHEMA.field, columns)))
+    return reader.read(rows, pa.schema(map(verdict_schema(ledger.spec.recipe).field, columns)))
 
 
 def cards(ledger: Ledger, report: Report, verdicts: pa.Table) -> list[Card]:

@@ -11,7 +11,8 @@ from pairsieve.schema.requests import Score, ScoreOptions
 def _job_cutoffs(ledger: Ledger) -> Changes:
     """A finished job's recipe, with each `keep_top` turned into the value that it came to."""
     cutoffs = ledger.out.read_json("report.json")["cutoffs"]
-    limits = {stage: {"max_score" if stage == "safety" else "min_score": at} for stage, at in cutoffs.items()}
+    options = {"safety": "max_score"} | dict.fromkeys(ledger.spec.recipe.filters, "min")
+    limits = {stage: {options.get(stage, "min_score"): at} for stage, at in cutoffs.items()}
     screen = {"safety": {"enabled": True}} if ledger.spec.recipe.safety.enabled else {}
     return merge(merge(ledger.spec.changes, screen), limits)
 

@@ -37,6 +37,9 @@ class BatchImages:
         """What loading finds out about each row."""
         return self._load(rows, self._keep_pixels)
 
+    def files(self, rows: np.ndarray) -> list[File]:
+        return [self._files[row] for row in rows.tolist()]
+
     def pictures(self, rows: np.ndarray) -> "ImageTensors":
         """Of rows that have loaded, now or in an earlier job."""
         absent = np.array([row for row in rows.tolist() if row not in self._decoded], int)

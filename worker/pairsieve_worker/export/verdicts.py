@@ -7,13 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairsieve.schema.rows import EXTRA
-from pairsieve.schema.verdict import VERDICT_SCHEMA, output_name
+from pairsieve.schema.verdict import VERDICT_SCHEMA, output_name, verdict_schema
 from pairsieve_worker import stages
 from pairsieve_worker.dedup.winners import Winners
 from pairsieve_worker.engine.judgement import Judgement
 from pairsieve_worker.engine.sheet import Sheet
 from pairsieve_worker.export import sample_names
 from pairsieve_worker.stages import recaption
+from pairsieve_worker.stages.filters import score_column
 
 
 def build_verdicts(judgement: Judgement, winners: Winners) -> pa.Table:
@@ -23,10 +24,11 @@ def build_verdicts(judgement: Judgement, winners: Winners) -> pa.Table:
     if len(kept) and (recipe.export.format != "none" or recipe.export.embeddings):
         names = sample_names(sheet.column("key").take(kept).combine_chunks(), pa.array(kept))
         verdicts.fill(kept, pa.table({"shard": np.arange(len(kept)) // recipe.export.shard_size, "sample": names}))
-    table = verdicts.table(VERDICT_SCHEMA)
+    schema = verdict_schema(recipe)
+    table = verdicts.table(schema)
     given = [column.removeprefix(EXTRA) for column in sheet.extras()]
     for name in given:
-        table = table.append_column(output_name(name, given), sheet.column(EXTRA + name))
+        table = table.append_column(output_name(name, given, schema), sheet.column(EXTRA + name))
     return table
 
 
@@ -62,4 +64,8 @@ def _reached_measurements(judgement: Judgement, winners: Winners) -> dict[str, A
         for name in (name for measure in stage.measures(recipe) for name in measure.columns.names):
             if name in VERDICT_SCHEMA.names and name in judgement.sheet:
                 visible[name] = rows | visible.get(name, False)
-    return {name: pc.if_else(rows, judgement.sheet.column(name), None) for name, rows in visible.items()}
+    scores = {
+        column: pc.if_else(judgement.reached[name], judgement.sheet.column(score_column(name), pa.float64()), None)
+        for name, column in recipe.filter_scores.items()
+    }
+    return {name: pc.if_else(rows, judgement.sheet.column(name), None) for name, rows in visible.items()} | scores

@@ -11,12 +11,12 @@ from pairsieve.jobs.ledger import REPLACEMENT, Ledger
 from pairsieve.jobs.source import UPLOAD
 from pairsieve.recipe import STAGE_NAMES
 from pairsieve.schema.report import Report
-from pairsieve.schema.verdict import VERDICT_SCHEMA
+from pairsieve.schema.verdict import verdict_schema
 from pairsieve.web.cards import Card, cards, read_verdicts
 from pairsieve.web.templating import shortened, templates
 from pairsieve_worker.report import exhibits
 from pairsieve_worker.report.samples import Sampler
-from pairsieve_worker.report.thresholds import SCORES, threshold
+from pairsieve_worker.report.thresholds import scales, threshold
 
 _KEPT = 36
 # The page has at most about 500 cards. Their text, at its longest and all escaped, leaves this much of 10 MB.
@@ -26,11 +26,12 @@ _UNUSED = ("duplicate_of", "duplicate_of_job", "language", "shard", "sample")
 
 
 def gather(ledger: Ledger, report: Report) -> dict[str, Any]:
-    columns = ["kept", "stage", "reason", "rescued", *(score.column for score in SCORES)]
+    scores = scales(ledger.spec.recipe)
+    columns = ["kept", "stage", "reason", "rescued", *dict.fromkeys(score.column for score in scores)]
     verdicts = ledger.out.read_table("verdicts.parquet", columns)
     sampler = Sampler([rows for _, _, rows in ledger.parts()])
     shown: dict[str, list[dict[str, Any]]] = {
-        "thresholds": list(filter(None, (threshold(score, report, verdicts, sampler) for score in SCORES))),
+        "thresholds": list(filter(None, (threshold(score, report, verdicts, sampler) for score in scores))),
         "kept": [{"rows": sampler.pick(exhibits.rows_where(verdicts["kept"]), _KEPT)}],
         "copies": exhibits.copies(ledger, verdicts, sampler),
         "written": [{"rows": exhibits.new_captions(ledger, report, sampler)}],
@@ -48,7 +49,8 @@ def render(report: Report, exhibits: dict[str, Any]) -> str:
 def _add_pairs(ledger: Ledger, report: Report, groups: list[dict[str, Any]]) -> None:
     """Turn each group's `rows` into `pairs`. If the pictures are too heavy, each group's last go without."""
     rows = np.array(sorted({row for group in groups for row in group["rows"]}), int)
-    verdicts = read_verdicts(ledger, report, rows, [name for name in VERDICT_SCHEMA.names if name not in _UNUSED])
+    columns = [name for name in verdict_schema(ledger.spec.recipe).names if name not in _UNUSED]
+    verdicts = read_verdicts(ledger, report, rows, columns)
     folders = _folders(ledger)
     by_row = {card["row"]: _brief(card, folders) for card in cards(ledger, report, verdicts)}
     for group in groups:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairsieve.recipe import STAGE_NAMES
+from pairsieve.recipe import Recipe
 from pairsieve.schema.report import Report
 from pairsieve_worker.report.samples import Sampler, spread
 
@@ -29,7 +29,7 @@ class Scale:
     sign: int = 1  # -1 where the low scores pass
 
 
-SCORES = [
+_BUILT_IN = [
     Scale("clip_score", "CLIP score", "clip", "min_score", "mismatch"),
     Scale("aesthetic_score", "Aesthetic score", "aesthetic", "min_score", "low_score", bound=1e12),
     Scale("safety_score", "Safety score", "safety", "max_score", "flagged", sign=-1),
@@ -37,21 +37,37 @@ SCORES = [
 ]
 
 
+def scales(recipe: Recipe) -> list[Scale]:
+    """A filter has one for each of its limits, or one to set a minimum with."""
+    own = []
+    for name, column in recipe.filter_scores.items():
+        has_min, has_max = (
+            any(recipe.option(name, at) is not None for at in ats) for ats in (["min", "keep_top"], ["max"])
+        )
+        if has_min or not has_max:
+            own.append(Scale(column, f"Score of {name}", name, "min", "under_minimum", bound=1e300))
+        if has_max:
+            own.append(Scale(column, f"Score of {name}, at most", name, "max", "over_maximum", bound=1e300, sign=-1))
+    return [*_BUILT_IN[:-1], *own, _BUILT_IN[-1]]
+
+
 def threshold(score: Scale, report: Report, verdicts: pa.Table, sampler: Sampler) -> dict[str, Any] | None:
     stage = next((stage for stage in report.funnel if stage.stage == score.stage), None)
     # A pair that is rescued from its caption passes the stage on either side of the threshold.
     is_rescuing = score.stage == "clip" and report.recipe["clip"].get("on_mismatch") == "recaption"
-    if not stage or is_rescuing or not len(rows := _judged(score, verdicts)):
+    if not stage or is_rescuing or not len(rows := _judged(score, report, verdicts)):
         return None
     values = verdicts[score.column].to_numpy()
-    cutoff = report.cutoffs.get(score.stage, report.recipe[score.stage][score.option])
-    scores = np.sort(values[rows])
+    scores, cutoff = np.sort(values[rows]), report.recipe[score.stage][score.option]
+    if score.option != "max":
+        cutoff = report.cutoffs.get(score.stage, scores[0] if cutoff is None else cutoff)
     edges = _round_steps(*np.clip([min(scores[0], cutoff), max(scores[-1], cutoff)], -score.bound, score.bound))
     stops = np.union1d(np.linspace(edges[0], edges[-1], (len(edges) - 1) * _STOPS_PER_BAR + 1).round(9), [cutoff])
     under = np.searchsorted(scores, stops, side="left" if score.sign > 0 else "right")
     at = int(np.searchsorted(stops, cutoff))
     return {
         "column": score.column,
+        "id": score.column + "-max" * (score.option == "max"),
         "title": score.title,
         "stage": score.stage,
         "option": f"{score.stage}.{score.option}",
@@ -66,10 +82,11 @@ def threshold(score: Scale, report: Report, verdicts: pa.Table, sampler: Sampler
     }
 
 
-def _judged(score: Scale, verdicts: pa.Table) -> np.ndarray:
+def _judged(score: Scale, report: Report, verdicts: pa.Table) -> np.ndarray:
     """The rows whose way through the stage hangs on this threshold."""
     judged = pc.is_finite(verdicts[score.column])
-    earlier = pa.array(STAGE_NAMES[: STAGE_NAMES.index(score.stage)])
+    funnel = [stage.stage for stage in report.funnel]
+    earlier = pa.array(funnel[: funnel.index(score.stage)])
     judged = pc.and_not(judged, pc.is_in(verdicts["stage"], earlier))
     if score.stage == "recaption":
         judged = pc.and_not(judged, verdicts["rescued"])

@@ -13,7 +13,7 @@ from pairsieve.errors import BadRow, PairsieveError
 from pairsieve.guards.logs import redact
 from pairsieve.jobs.redis.scoring import LANES, ScoreCall, ScoreReceiver
 from pairsieve.schema.rows import EXTRA
-from pairsieve.schema.verdict import VERDICT_SCHEMA
+from pairsieve.schema.verdict import verdict_schema
 from pairsieve.storage.row_reader import RowReader
 from pairsieve_worker import stages
 from pairsieve_worker.dedup.matching import find_held, held_against
@@ -25,6 +25,7 @@ from pairsieve_worker.engine.sheet import Sheet
 from pairsieve_worker.export.verdicts import decisions
 from pairsieve_worker.stages import recaption
 from pairsieve_worker.stages.clip import caption_vectors
+from pairsieve_worker.stages.filters import score_column
 from pairsieve_worker.steps.resources import Resources
 
 log = logging.getLogger(__name__)
@@ -87,7 +88,7 @@ def score(resources: Resources, batch: list[tuple[ScoreCall, bytes]]) -> list[di
     reads_pixels = writes or any(measure.reads_pixels for measure in stages.measures(recipe, active))
     take = measurer(context, sheet, BatchImages(context, sheet, files, reads_pixels))
     judgement, winners = Judgement(sheet, recipe, may_rescue=writes), Winners.none(len(sheet))
-    text_stages = stages.active(recipe, stages.TEXT)
+    text_stages = stages.before_images(recipe)
     sift(judgement, text_stages, take, every=True)
     if recipe.clip.enabled:
         # The text tower runs while the images are decoded and embedded. The clip stage finds its result, or its error.
@@ -102,8 +103,9 @@ def score(resources: Resources, batch: list[tuple[ScoreCall, bytes]]) -> list[di
     if writes:
         winners.recaptioned = sheet.equals("load_status", "ok")
         sift(judgement, [recaption.STAGE], take, every=True)
-    sheet.set(decisions(judgement, winners))
-    verdicts: list[dict[str, Any]] = sheet.table(VERDICT_SCHEMA).to_pylist()
+    scores = {column: sheet.column(score_column(name), pa.float64()) for name, column in recipe.filter_scores.items()}
+    sheet.set(decisions(judgement, winners) | scores)
+    verdicts: list[dict[str, Any]] = sheet.table(verdict_schema(recipe)).to_pylist()
     return [verdict | {"undecided": _undecided(calls[0], verdict)} for verdict in verdicts]
 
 
@@ -113,4 +115,4 @@ def _undecided(call: ScoreCall, verdict: dict[str, Any]) -> list[str]:
     rescuable |= verdict["stage"] == "clip" and recipe.clip.on_mismatch == "recaption"
     needs_caption = not call.recaption and (rescuable or recipe.recaption.min_agreement is not None)
     undecided = {"dedup": True, "recaption": needs_caption}
-    return [name for name in recipe.stages if undecided.get(name) or getattr(getattr(recipe, name), "keep_top", None)]
+    return [name for name in recipe.stages if undecided.get(name) or recipe.option(name, "keep_top")]

@@ -8,6 +8,7 @@ from pairsieve_worker.stages import (
     clip,
     dedup,
     embedding,
+    filters,
     language,
     load,
     metadata,
@@ -16,14 +17,23 @@ from pairsieve_worker.stages import (
     size,
 )
 
-TEXT = [read.STAGE, caption.STAGE, language.STAGE, metadata.STAGE]
+_TEXT = [read.STAGE, caption.STAGE, language.STAGE, metadata.STAGE]
 # These judge a pair by itself. Choosing among copies, and recaptioning the chosen, follow in `dedup.winners`.
-ORDER = [*TEXT, load.STAGE, size.STAGE, aesthetic.STAGE, clip.STAGE, safety.STAGE, dedup.STAGE]
+_BUILT_IN = {
+    stage.name: stage
+    for stage in [*_TEXT, load.STAGE, size.STAGE, aesthetic.STAGE, clip.STAGE, safety.STAGE, dedup.STAGE]
+}
 
 
-def active(recipe: Recipe, among: list[Stage] = ORDER) -> list[Stage]:
-    stages = [stage for stage in among if stage.name in recipe.stages]
-    return [*stages, embedding.FOR_EXPORT] if recipe.export.embeddings and among is ORDER else stages
+def active(recipe: Recipe) -> list[Stage]:
+    names = [name for name in recipe.stages if name != "recaption"]
+    stages = [_BUILT_IN.get(name) or filters.stage_of(name) for name in names]
+    return [*stages, embedding.FOR_EXPORT] if recipe.export.embeddings else stages
+
+
+def before_images(recipe: Recipe) -> list[Stage]:
+    """The first of the active stages, which need no image. With `load` off, that is all of them."""
+    return [stage for stage in active(recipe) if stage in _TEXT or not recipe.load.enabled]
 
 
 def measures(recipe: Recipe, stages: list[Stage]) -> list[Measure]:

@@ -12,7 +12,6 @@ from pydantic import BaseModel
 
 from pairsieve.errors import InvalidInput, NotFound
 from pairsieve.jobs.ledger import outputs
-from pairsieve.recipe import STAGE_NAMES
 from pairsieve.recipe.options import nearest
 from pairsieve.schema.records import to_json, to_records
 from pairsieve.schema.report import Report
@@ -43,9 +42,10 @@ def list_verdicts(
     limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
 ) -> Response:
     """One verdict for every input row, in the input's order."""
-    if stage is not None and stage not in STAGE_NAMES:
-        raise InvalidInput(f"There is no such stage. {nearest(stage, STAGE_NAMES)}", "stage")
-    table, total = read_page(service.finished(job_id), {"kept": kept, "stage": stage, "reason": reason}, offset, limit)
+    ledger = service.finished(job_id)
+    if stage is not None and stage not in (stages := ledger.spec.recipe.all_stages):
+        raise InvalidInput(f"There is no such stage. {nearest(stage, stages)}", "stage")
+    table, total = read_page(ledger, {"kept": kept, "stage": stage, "reason": reason}, offset, limit)
     page = {
         "verdicts": to_records(table),
         "total": total,

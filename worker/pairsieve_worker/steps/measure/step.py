@@ -33,7 +33,7 @@ def measure(task: Task, resources: Resources, chunk: str, asked_by_decide: str =
             return Outcome(count=done)
         sheet, notes = _stored(task, rows, name, measures, bool(asked_by_decide), heavy=True)
     context = resources.context(spec.recipe, spec.limits, task.checkpoint)
-    measure_rows(context, sheet, stages.active(spec.recipe, stages.TEXT))
+    measure_rows(context, sheet, stages.before_images(spec.recipe))
     measure_images(task, resources, context, sheet, measures, landmarks)
     task.checkpoint(now=is_there)
     write_part(files, name, sheet, measures, context.models, notes.model_copy(update={"terms": spec.terms}), is_there)

@@ -1,0 +1,68 @@
+"""What a user's filter is given: see `pairsieve.FilterBatch`."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from pairsieve.errors import BadRow, InvalidInput
+from pairsieve.guards.limits import Limits
+from pairsieve.recipe.filters import Filter
+from pairsieve.recipe.options import nearest
+from pairsieve.schema.rows import EXTRA
+from pairsieve.sources.fetch import read_images
+from pairsieve_worker.engine.batch import Batch
+from pairsieve_worker.engine.batch_images import File
+from pairsieve_worker.images.decode import decode
+from pairsieve_worker.images.load import changed_file
+
+
+class LazyBatch:
+    def __init__(self, batch: Batch, stage: Filter, options: Any, embed: Callable[[Batch], np.ndarray]) -> None:
+        self._batch, self._stage, self._embed = batch, stage, embed
+        self.options = options
+
+    def __len__(self) -> int:
+        return len(self._batch.rows)
+
+    @cached_property
+    def images(self) -> list[Image.Image]:
+        batch = self._with_images()
+        files = zip(batch.images.files(batch.rows), batch.values("sha256"), batch.values("key"), strict=True)
+        return list(map(Image.fromarray, batch.context.processes.map(partial(_full_size, batch.context.limits), files)))
+
+    @cached_property
+    def captions(self) -> list[str]:
+        return self._batch.values("caption")
+
+    @cached_property
+    def embeddings(self) -> np.ndarray:
+        return self._embed(self._with_images())
+
+    @property
+    def model(self) -> Any:
+        return self._stage.loaded_model
+
+    def column(self, name: str) -> list[Any]:
+        sheet = self._batch.sheet
+        if found := "key" if name == "key" else sheet.extra(name):
+            return self._batch.values(found)
+        names = ["key", *(column.removeprefix(EXTRA) for column in sheet.extras())]
+        raise InvalidInput(f"The filter '{self._stage.name}' finds no column '{name}'. {nearest(name, names)}")
+
+    def _with_images(self) -> Batch:
+        if not self._batch.context.recipe.load.enabled:
+            raise InvalidInput(f"The filter '{self._stage.name}' asks for images, and the recipe has load off.")
+        return self._batch
+
+
+def _full_size(limits: Limits, given: tuple[File, str, str]) -> np.ndarray:
+    """In a subprocess."""
+    file, sha256, key = given
+    (data,) = [file] if isinstance(file, bytes | BadRow) else read_images([file], limits.image_bytes)
+    if isinstance(data, BadRow) or hashlib.sha256(data).hexdigest() != sha256:
+        raise changed_file(key)
+    return np.asarray(decode(data, limits.image_pixels, None))
