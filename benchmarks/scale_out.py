@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from pairsieve.jobs.redis.board import connect
+from pairsieve.jobs.redis.connection import connect
 
 OFF = {"enabled": False}
 # With these off, one measurement is left: reading the captions.

@@ -7,7 +7,8 @@ import pytest
 
 from pairsieve.errors import BadRow
 from pairsieve.guards.urls import as_written
-from pairsieve.jobs.redis.board import Board, job_key
+from pairsieve.jobs.redis.board import Board
+from pairsieve.jobs.redis.keys import job_key
 from pairsieve.recipe.image import LoadOptions
 from pairsieve_worker.images.download import transfers
 from pairsieve_worker.images.download.downloader import RETRYABLE, Downloader
@@ -166,7 +167,7 @@ def chunk(board, new_downloader):
         board.redis.hset(job_key(job, "fetched"), "url", "claim")
         board.renew(job, name)
         spec = SimpleNamespace(id=job, created_at=datetime.now(UTC) - age)
-        task = SimpleNamespace(name=name, spec=spec, store=SimpleNamespace(board=board, redis=board.redis))
+        task = SimpleNamespace(name=name, spec=spec, store=SimpleNamespace(board=board))
         downloader, robots = new_downloader(), Robots(SharedRobots(task).once)
         return lambda url: downloader.fetch(url, ONCE, robots)
 

@@ -13,7 +13,7 @@ import pytest
 from pairsieve.errors import Forbidden, JobFailed
 from pairsieve.recipe import resolve
 from pairsieve.recipe.models import REVISIONS
-from pairsieve_app.api.sessions import same_secret
+from pairsieve_app.api.authentication import same_secret
 from tests.harness import NO_MODELS, ROOT, pairs, picture, run, write_manifest
 from tests.image_server import ImageServer
 from tests.operations import endpoint

@@ -14,8 +14,8 @@ from pairsieve.jobs.redis.presence import Presence, WorkerInfo
 from pairsieve.jobs.submit import Intake
 from pairsieve.schema.requests import ScoreOptions
 from pairsieve.settings import Settings
+from pairsieve_app.api.authentication import COOKIE
 from pairsieve_app.api.scoring import Scoring
-from pairsieve_app.api.sessions import COOKIE
 from tests.harness import NO_MODELS, PAIRSIEVE, Process, Server, environment, free_port, redis_server, wait_for
 from tests.operations.s3_servers import s3_server
 

@@ -8,13 +8,13 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from prometheus_client import CollectorRegistry
 
+from pairsieve.jobs.redis.sessions import Sessions
 from pairsieve.settings import Settings
 from pairsieve_app.api import openapi, problems
 from pairsieve_app.api.authentication import Authentication
 from pairsieve_app.api.metrics import BoardCollector, Latency
 from pairsieve_app.api.routes import collections, health, jobs, pages, presets, results, score, sign_in
 from pairsieve_app.api.service import Service
-from pairsieve_app.api.sessions import Sessions
 from pairsieve_app.api.upkeep import Upkeep
 
 _DESCRIPTION = """Send (image, caption) pairs; get a verdict for every pair, a funnel report and clean shards.

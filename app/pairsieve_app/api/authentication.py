@@ -1,5 +1,7 @@
 """Who may talk to the service: those with the key or, where there is none, this machine's own user."""
 
+import hashlib
+import hmac
 import ipaddress
 from urllib.parse import quote, urlsplit
 
@@ -11,10 +13,15 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from pairsieve.jobs.redis.errors import RedisError
 from pairsieve_app.api.problems import answer_browser, problem
 from pairsieve_app.api.rendering import page, wants_page
-from pairsieve_app.api.sessions import COOKIE, same_secret
 
 OPEN_PATHS = ("/healthz", "/readyz")
 SIGN_IN, SIGN_OUT = "/sign-in", "/sign-out"
+COOKIE = "pairsieve_session"
+
+
+def same_secret(given: str, secret: str) -> bool:
+    """In constant time, whatever the two lengths."""
+    return hmac.compare_digest(*(hashlib.sha256(text.encode()).digest() for text in (given, secret)))
 
 
 def is_loopback(host: str | None) -> bool:
@@ -31,7 +38,7 @@ class Authentication:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_unstored(message: Message) -> None:
-            """What a browser has stored, it shows without asking, also after signing out."""
+            """Forbids caching, or a browser would still show the pages after signing out."""
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message)["Cache-Control"] = "no-store"
             await send(message)
@@ -44,7 +51,7 @@ class Authentication:
     async def _refusal(self, request: HTTPConnection) -> ASGIApp | None:
         if self._key:
             return await _refusal_by_key(request, self._key)
-        # A web page can make a browser call loopback, under its own origin or under a name that it points there.
+        # Any web page can make a browser call loopback: by DNS rebinding (see Host) or directly (see Origin).
         if not is_loopback(_host_name(request.headers.get("host", ""))):
             return problem(403, "With no API key, only loopback names are served. Set PAIRSIEVE_API_KEY.", "Host")
         if _is_from_elsewhere(request):
@@ -83,7 +90,7 @@ def _host_name(header: str) -> str | None:
 
 def _is_from_elsewhere(request: HTTPConnection) -> bool:
     headers = request.headers
-    # The browser's own word holds behind a proxy that rewrites Host, too.
+    # The browser sets this header itself, so it is right even behind a proxy that rewrites Host.
     if headers.get("sec-fetch-site") == "same-origin":
         return False
     if "origin" in headers:

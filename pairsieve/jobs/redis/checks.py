@@ -1,4 +1,4 @@
-"""Finding out, before any work starts, that a Redis will not do."""
+"""Checks at start that a Redis and its URL are usable."""
 
 from typing import Any
 
@@ -21,6 +21,6 @@ def check_url(url: str) -> str:
 
 
 def check_redis(redis: Any) -> bool:
-    """Do as jobs do, in small: a script that writes to two keys, which a cluster keeps apart."""
+    """Run a script that writes two keys, as jobs do. That fails on a cluster, a replica or a restricted user."""
     script = "for _, key in ipairs(KEYS) do redis.call('SET', key, 1, 'PX', 1) end return 1"
     return bool(redis.register_script(script)(["pairsieve:check:a", "pairsieve:check:b"]))

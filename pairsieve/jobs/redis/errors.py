@@ -13,7 +13,7 @@ from redis import exceptions
 from pairsieve.errors import Unavailable
 
 _CLUSTER = "Redis is in cluster mode, which pairsieve cannot use. Give it a Redis with one primary."
-# The first that fits. Each is a class, or words of the server's for which redis-py has no class.
+# The first match counts. An error is matched by its class or, where redis-py has none for it, by the server's words.
 _REFUSALS: list[tuple[type[RedisError] | str, str]] = [
     ("without any password configured", "Redis has no password, and its URL gives one. Take it out."),
     (exceptions.AuthenticationError, "Redis refuses the user or password, or the lack of one. Correct its URL."),

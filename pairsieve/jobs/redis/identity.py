@@ -33,7 +33,7 @@ class Announcer:
         self._identity: Identity | None = None
 
     def announce(self) -> None:
-        """Call it every few seconds. A service that is gone then turns no worker away."""
+        """Call it every few seconds. The record expires, so no worker is compared with a service that is gone."""
         if not (identity := self._identity):
             self._data.write_json(_MARKER, {"id": uuid.uuid4().hex})
             identity = Identity.of(self._data)

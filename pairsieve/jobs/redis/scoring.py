@@ -11,11 +11,11 @@ from redis.asyncio import Redis
 
 from pairsieve.errors import Unavailable
 from pairsieve.guards.limits import Limits
-from pairsieve.jobs.redis.board import connect
+from pairsieve.jobs.redis.connection import connect
 from pairsieve.jobs.redis.presence import Presence
 from pairsieve.recipe import Recipe
 
-# Writing a caption takes so much longer than scoring that it has a lane of its own.
+# The lists of waiting calls, by whether a call wants a new caption. Those are slow, and must not hold up the others.
 LANES = {False: "pairsieve:scores", True: "pairsieve:scores-with-caption"}
 # A worker may have to download a model first.
 _PATIENCE_SECONDS = 600

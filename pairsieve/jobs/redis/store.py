@@ -1,4 +1,4 @@
-"""Jobs' lives. Redis has the live state; the job's folder has enough to bring it back."""
+"""Starting, reading, ending and deleting jobs. Redis has the live state; the job's folder has enough to restore it."""
 
 import logging
 import re
@@ -10,15 +10,14 @@ from pairsieve.errors import Conflict, InvalidInput, NotFound
 from pairsieve.guards.logs import redact
 from pairsieve.jobs.collections import Collection
 from pairsieve.jobs.ledger import Ledger
-from pairsieve.jobs.redis.board import Board, job_key
+from pairsieve.jobs.redis.board import Board
 from pairsieve.jobs.redis.identity import Announcer, IdentityCheck
+from pairsieve.jobs.redis.job_records import JobRecords
 from pairsieve.jobs.spec import JobSpec
 from pairsieve.schema.job import Deleted, Job, Progress, State
 from pairsieve.storage.folder import Folder
 
 log = logging.getLogger(__name__)
-_ALL = "pairsieve:jobs"
-_RESTORED = "pairsieve:restored"
 
 
 class JobStore:
@@ -26,6 +25,7 @@ class JobStore:
         self.board = Board(redis_url)
         self.redis = self.board.redis
         self.data = data
+        self._records = JobRecords(self.board)
         self.announcer = Announcer(self.redis, data)
         self.identity_check = IdentityCheck(self.redis, data)
 
@@ -56,7 +56,7 @@ class JobStore:
         if job.finished:
             return job
         step: Any = record.get("step", "measure")
-        running = sum(map(int, self.redis.hvals(job_key(job_id, "partial"))))
+        running = self.board.rows_in_progress(job_id)
         total = int(record.get(f"total:{step}", 0)) or None
         progress = Progress(step=step, done=int(float(record.get(f"done:{step}", 0))) + running, total=total)
         workers = self.board.presence.workers()
@@ -71,10 +71,10 @@ class JobStore:
         """Some jobs, the newest first, and the number of all."""
         self.restore()
         jobs = []
-        for job_id in self.redis.zrevrange(_ALL, offset, offset + limit - 1):
+        for job_id in self._records.ids(offset, limit):
             with suppress(NotFound):
-                jobs.append(self.get(job_id.decode()))
-        return jobs, self.redis.zcard(_ALL)
+                jobs.append(self.get(job_id))
+        return jobs, self._records.count()
 
     def counts(self, job_id: str, prefix: str) -> dict[str, float]:
         """What tasks have added up under `prefix`."""
@@ -84,17 +84,12 @@ class JobStore:
     def end(self, job_id: str, state: State, **outcome: Any) -> bool:
         """Finish a job, unless it has been finished already."""
 
-        def finish(pipe: Any) -> Job | None:
+        def finished() -> Job | None:
             job = self.get(job_id)
-            if job.finished:
-                return None
-            job = job.model_copy(update={"state": state, "finished_at": datetime.now(UTC), "message": None, **outcome})
-            pipe.multi()
-            pipe.hset(job_key(job_id), "job", job.model_dump_json())
-            self.board.clear(pipe, job_id)
-            return job
+            changes = {"state": state, "finished_at": datetime.now(UTC), "message": None, **outcome}
+            return None if job.finished else job.model_copy(update=changes)
 
-        job = self.redis.transaction(finish, job_key(job_id), value_from_callable=True)
+        job = self._records.finish(job_id, finished)
         if job:
             log.info("%s.", state.capitalize(), extra={"job": job_id})
             self.tidy(job)
@@ -103,9 +98,9 @@ class JobStore:
         return job is not None
 
     def tidy(self, job: Job) -> None:
-        """Leave a finished job's folder and collection as they should stay."""
+        """Remove a finished job's scratch files and store its end. Only one that succeeded stays in its collection."""
         ledger = self.ledger(job.id)
-        self.redis.delete(job_key(job.id, "partial"), job_key(job.id, "fetched"))
+        self._records.remove_leftovers(job.id)
         try:
             ledger.remove_scratch()
             if job.collection and job.state != "succeeded":
@@ -118,7 +113,7 @@ class JobStore:
             self.remove_if_deleted(job.id, ledger)
 
     def remove_if_deleted(self, job_id: str, ledger: Ledger) -> None:
-        """For whoever has written to a job's folder while it may have been deleted. A user's own is never removed."""
+        """Remove what was written to a job's folder after the job was deleted. A user's own folder always stays."""
         if ledger.out == self.home(job_id) and not ledger.exists:
             ledger.out.remove()
 
@@ -152,49 +147,32 @@ class JobStore:
         return Deleted(id=job_id, relied_on_by=relied_on_by)
 
     def forget(self, job_id: str) -> None:
-        with self.redis.pipeline() as pipe:
-            self.board.clear(pipe, job_id)
-            pipe.delete(job_key(job_id)).zrem(_ALL, job_id).execute()
+        self._records.forget(job_id)
 
     def restore(self) -> None:
-        """If Redis has been restarted or emptied, it may lack some or all of what the folders say. Tell it."""
+        """Read the jobs' folders back into Redis if it has been restarted or emptied."""
         self.announcer.announce()
-        run = self.redis.info("server")["run_id"]
-        if self.redis.get(_RESTORED) == run.encode():
-            return
-        for job_id in {*self.data.names("jobs"), *map(bytes.decode, self.redis.zrange(_ALL, 0, -1))}:
+        self._records.after_restart(self._recover_all)
+
+    def _recover_all(self) -> None:
+        for job_id in {*self.data.names("jobs"), *self._records.ids()}:
             try:
                 self.recover(job_id)
             except (Conflict, ValueError) as error:
                 log.error("Cannot be read: %s", error, extra={"job": job_id})
-        self.redis.set(_RESTORED, run)
 
     def recover(self, job_id: str) -> None:
         """Make Redis agree with the job's folder on whether it exists and has finished."""
         ledger = Ledger(self.home(job_id))
         if ledger.exists:
             self._register(ledger.read_end() or _queued(ledger.spec), ledger)
-        elif self.redis.hget(job_key(job_id), "folder") == ledger.out.uri.encode():
+        elif self._records.fields(job_id).get("folder") == ledger.out.uri:
             self.forget(job_id)
 
     def _register(self, job: Job, ledger: Ledger) -> bool:
-        """False, and no change, if Redis knows the job and agrees on whether it has finished."""
-
-        def register(pipe: Any) -> bool:
-            known = pipe.hget(job_key(job.id), "job")
-            if known and Job.model_validate_json(known).finished == job.finished:
-                return False
-            pipe.multi()
-            pipe.delete(job_key(job.id))
-            pipe.hset(job_key(job.id), mapping={"job": job.model_dump_json(), "folder": ledger.out.uri})
-            if job.collection:
-                pipe.hset(job_key(job.id), "collection", job.collection)
-            pipe.zadd(_ALL, {job.id: job.created_at.timestamp()})
-            (self.board.clear if job.finished else self.board.start)(pipe, job.id)
-            return True
-
-        is_new: bool = self.redis.transaction(register, job_key(job.id), value_from_callable=True)
-        # `delete` removes the spec and then forgets the job. So either it has yet to forget, or this sees no spec.
+        """Whether this was news to Redis."""
+        is_new = self._records.register(job, ledger.out.uri)
+        # A `delete` may run at the same time. It removes the spec before the record, so one of us removes this record.
         if not ledger.exists:
             self.forget(job.id)
             return False
@@ -202,13 +180,13 @@ class JobStore:
         return is_new
 
     def _record(self, job_id: str) -> dict[str, str]:
-        fields = {}
-        if re.fullmatch("[0-9A-Za-z]{1,64}", job_id) and b"job" not in (fields := self.redis.hgetall(job_key(job_id))):
+        fields: dict[str, str] = {}
+        if re.fullmatch("[0-9A-Za-z]{1,64}", job_id) and "job" not in (fields := self._records.fields(job_id)):
             self.recover(job_id)
-            fields = self.redis.hgetall(job_key(job_id))
-        if b"job" not in fields:
+            fields = self._records.fields(job_id)
+        if "job" not in fields:
             raise no_job(job_id)
-        return {name.decode(): value.decode() for name, value in fields.items()}
+        return fields
 
 
 def no_job(job_id: str) -> NotFound:

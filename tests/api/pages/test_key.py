@@ -5,7 +5,7 @@ import re
 import httpx
 import pytest
 
-from pairsieve_app.api import sessions
+from pairsieve_app.api.authentication import COOKIE
 from tests.api.pages import made
 
 _NOT_IN_THE_DOCUMENT = ["/", f"/jobs/{made.ID}", "/docs", "/docs/assets/swagger-ui.css", "/openapi.json"]
@@ -42,7 +42,7 @@ def test_the_cookie_is_guarded_and_is_not_the_key(visitor):
     assert {"httponly", "samesite=strict"} <= set(cookie.lower().split("; "))
     assert made.KEY not in cookie
     assert visitor.get("/v1/jobs").is_success
-    as_key = {"Authorization": f"Bearer {visitor.cookies[sessions.COOKIE]}"}
+    as_key = {"Authorization": f"Bearer {visitor.cookies[COOKIE]}"}
     assert httpx.get(visitor.base_url.join("/v1/jobs"), headers=as_key).status_code == 401
 
 
@@ -53,7 +53,7 @@ def test_behind_https_the_cookie_is_secure(visitor):
 
 @pytest.mark.parametrize("cookie", [made.KEY, "x.y", ""], ids=["the key itself", "nonsense", "empty"])
 def test_a_cookie_that_is_not_ours_is_refused(visitor, cookie):
-    assert visitor.get("/v1/jobs", headers={"Cookie": f"{sessions.COOKIE}={cookie}"}).status_code == 401
+    assert visitor.get("/v1/jobs", headers={"Cookie": f"{COOKIE}={cookie}"}).status_code == 401
 
 
 @pytest.mark.parametrize(

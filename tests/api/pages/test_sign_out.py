@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 from redis import Redis
 
-from pairsieve_app.api import sessions
+from pairsieve.jobs.redis import sessions
 from tests.api.pages import made
 from tests.harness import NO_MODELS, Server, free_port, pairs, redis_server, wait_for, write_manifest
 

@@ -7,7 +7,6 @@ import random
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 import httpx
@@ -18,6 +17,7 @@ from torchvision.transforms.functional import to_pil_image
 from pairsieve.errors import Unavailable
 from pairsieve.recipe.recaption import RecaptionOptions
 from pairsieve.settings import EndpointSettings
+from pairsieve_worker.images.download.retry_after import seconds_to_wait
 from pairsieve_worker.images.tensors import ImageTensors
 from pairsieve_worker.models.completions import Completion, account
 from pairsieve_worker.text.sentences import whole_sentences
@@ -118,18 +118,10 @@ class Endpoint:
             else:
                 if not reply.is_server_error and reply.status_code not in (408, 429):
                     return reply
-                failure, asked = account(reply, self._settings), _seconds(reply.headers.get("Retry-After", ""))
+                failure, asked = account(reply, self._settings), seconds_to_wait(reply.headers.get("Retry-After", ""))
             if pause is not None:
                 time.sleep(min(_LONGEST_PAUSE, max(asked, pause * random.uniform(0.5, 1))))
         raise Unavailable(
             f"The caption endpoint failed {len(_PAUSES) + 1} times in a row, last with {failure}. "
             "Resume the job when it is back."
         )
-
-
-def _seconds(retry_after: str) -> float:
-    """The header holds either seconds or a date."""
-    if retry_after.isdecimal():
-        return float(retry_after)
-    date = parsedate_tz(retry_after)
-    return mktime_tz(date) - time.time() if date else 0

@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 
 from pairsieve.errors import Conflict
-from pairsieve.jobs.redis.board import job_key
 from pairsieve.jobs.spec import JobSpec
 from pairsieve.recipe import Recipe
 from pairsieve.recipe.heads.aesthetic import find_head
@@ -33,7 +32,7 @@ def ask_for_measurements(task: Task, rows: np.ndarray, asked_for: str, missed: p
         )
     chunks = np.unique(np.searchsorted(np.cumsum([size for *_, size in task.ledger.parts()]), rows, side="right"))
     task.checkpoint(now=True)
-    task.store.redis.delete(job_key(spec.id, "fetched"))  # it has the failures, for chunks to share
+    task.store.board.downloads.forget(spec.id)  # or chunks would reuse the failed downloads instead of trying again
     return Outcome(add=[f"measure:{chunk}:{token}" for chunk in chunks], set={"then": f"decide:{token}:{need}"})
 
 

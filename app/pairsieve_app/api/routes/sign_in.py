@@ -1,4 +1,4 @@
-"""Trading the API key for a cookie, and giving it back."""
+"""Signing a browser in with the API key, and out again."""
 
 from urllib.parse import parse_qsl
 
@@ -8,11 +8,11 @@ from starlette.concurrency import run_in_threadpool
 
 from pairsieve.errors import TooLarge, Unavailable
 from pairsieve.jobs.redis.errors import RedisError, explain
-from pairsieve_app.api.authentication import SIGN_IN, SIGN_OUT
+from pairsieve.jobs.redis.sessions import SECONDS
+from pairsieve_app.api.authentication import COOKIE, SIGN_IN, SIGN_OUT, same_secret
 from pairsieve_app.api.problems import answer_browser
 from pairsieve_app.api.rendering import page
 from pairsieve_app.api.service import Served
-from pairsieve_app.api.sessions import COOKIE, SECONDS, same_secret
 
 router = APIRouter()
 _MOST_BYTES = 16_384

@@ -4,15 +4,14 @@ import errno
 import os
 import socket
 import ssl
-import time
 from contextlib import suppress
-from email.utils import mktime_tz, parsedate_tz
 
 import aiohttp
 
 from pairsieve.errors import BadRow, Unavailable
 from pairsieve.guards.addresses import AddressRefused
 from pairsieve.guards.proxies import ProxyFailed
+from pairsieve_worker.images.download.retry_after import seconds_to_wait
 
 # What may go another way on another day, or with another --allow-host.
 RETRYABLE = frozenset(
@@ -48,7 +47,7 @@ def check_status(response: aiohttp.ClientResponse) -> None:
     if not 200 <= status < 300:
         reason, detail = f"http_{status}", f"The server answered with HTTP status {status}."
         if reason in TRANSIENT:
-            raise TransientFailure(reason, detail, _seconds(response.headers.get("Retry-After", "")))
+            raise TransientFailure(reason, detail, seconds_to_wait(response.headers.get("Retry-After", "")))
         raise BadRow(reason, detail)
 
 
@@ -101,12 +100,3 @@ def _is_offline(error: OSError) -> bool:
             probe.connect((address, 9))
             return False
     return True
-
-
-def _seconds(retry_after: str) -> float:
-    try:
-        if date := parsedate_tz(retry_after):
-            return max(0, mktime_tz(date) - time.time())
-        return max(0, float(retry_after))
-    except (ValueError, OverflowError):
-        return 0

@@ -15,7 +15,6 @@ from typing import BinaryIO, TypeVar
 import orjson
 
 from pairsieve.errors import BadRow
-from pairsieve.jobs.redis.board import job_key
 from pairsieve.recipe.image import LoadOptions
 from pairsieve.schema.rows import Ref
 from pairsieve_worker.steps.resources import Resources
@@ -33,7 +32,6 @@ class Fetches:
         self._options = options
         self._task = task
         self._resources = resources
-        self._shared = job_key(task.spec.id, "fetched")
         self._rows: dict[str, list[int]] = defaultdict(list)
         for row, url in urls.items():
             self._rows[url].append(row)
@@ -56,10 +54,7 @@ class Fetches:
         """The URLs to fetch here, the rows that another chunk has fetched for, and the URLs that one is fetching."""
         task, board = self._task, self._task.store.board
         ours = orjson.dumps(["by", task.name])
-        with board.redis.pipeline(transaction=False) as pipe:
-            for url in urls:
-                pipe.hsetnx(self._shared, _digest(url), ours)
-            claims = pipe.hmget(self._shared, list(map(_digest, urls))).execute()[-1]
+        claims = board.downloads.claim(task.spec.id, list(map(_digest, urls)), ours)
         mine, done, waiting = [], [], []
         for url, claim in zip(urls, claims, strict=True):
             kind, *what = orjson.loads(claim or ours)
@@ -127,7 +122,7 @@ class Fetches:
 
     def _share(self, claims: dict[str, list[str | int]]) -> None:
         mapping = {_digest(url): orjson.dumps(claim) for url, claim in claims.items()}
-        self._task.store.redis.hset(self._shared, mapping=mapping)
+        self._task.store.board.downloads.write(self._task.spec.id, mapping)
 
 
 def _append(blob: BinaryIO, data: bytes) -> tuple[int, int]:

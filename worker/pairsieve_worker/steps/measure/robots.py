@@ -7,7 +7,7 @@ from contextlib import suppress
 import orjson
 
 from pairsieve.errors import BadRow
-from pairsieve.jobs.redis.board import job_key
+from pairsieve.jobs.redis.download_claims import Swap
 from pairsieve_worker.images.download.robots import FetchRules
 from pairsieve_worker.steps.task import Task
 
@@ -17,15 +17,6 @@ _BY, _RULES, _FAILED = b"b", b"r", b"f"
 _DAY = 86_400
 # A chunk that was started again may not want a site that it once claimed.
 _LONGEST_WAIT = 300
-# Returns the entry as it then is. The hash of a job that has ended is not made anew.
-_SWAP = """
-local field, expected, new = unpack(ARGV)
-local held = redis.call('HGET', KEYS[1], field) or ''
-if held ~= expected then return held end
-if redis.call('EXISTS', KEYS[1]) == 1 then redis.call('HSET', KEYS[1], field, new) end
-return new
-"""
-Swap = tuple[str, bytes, bytes]
 
 
 class SharedRobots:
@@ -34,7 +25,6 @@ class SharedRobots:
     def __init__(self, task: Task) -> None:
         self._task = task
         self._ours = _BY + task.name.encode()
-        self._script = task.store.redis.register_script(_SWAP)
         self._waiting: list[tuple[Swap, asyncio.Future[tuple[bytes, bool]]]] = []
         self._sender: asyncio.Task[None] | None = None
 
@@ -89,10 +79,7 @@ class SharedRobots:
     def _send(self, swaps: list[Swap]) -> list[tuple[bytes, bool]]:
         """Each entry, and whether it is the claim of a chunk that no longer runs."""
         job_id, board = self._task.spec.id, self._task.store.board
-        with board.redis.pipeline(transaction=False) as pipe:
-            for swap in swaps:
-                self._script([job_key(job_id, "fetched")], swap, pipe)
-            entries = pipe.execute()
+        entries = board.downloads.compare_and_swap(job_id, swaps)
         claims = {entry for entry in entries if entry.startswith(_BY)} - {self._ours}
         abandoned = {claim for claim in claims if not board.is_leased(job_id, claim[1:].decode())}
         return [(entry, entry in abandoned) for entry in entries]
