@@ -5,12 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from pairsieve.errors import Conflict, InvalidInput
+from pairsieve.jobs.attachments import ATTACHED
 from pairsieve.jobs.ledger import Ledger
 from pairsieve.jobs.source import UPLOAD
 from pairsieve.jobs.spec import JobSpec
 from pairsieve.storage.folder import Folder
 
-_FOLDERS = ["rows", "blobs", UPLOAD, "measured", "captions", "matches"]
+_FOLDERS = ["rows", "blobs", UPLOAD, ATTACHED, "measured", "captions", "matches"]
 _COPIES_AT_ONCE = 16
 
 

@@ -36,6 +36,7 @@ class Plan(BaseModel):
 
     chunks: list[int]  # the number of rows in each
     terms: Terms | None = None  # under which it was read; see `Ledger.first_terms`
+    attached: str | None = None  # a fingerprint of the attached files whose columns the rows have
 
 
 class Ledger:
@@ -62,6 +63,8 @@ class Ledger:
         return Folder(self.spec.data_dir or self.out.uri.removesuffix(f"/jobs/{self.spec.id}"))
 
     def write_spec(self, spec: JobSpec) -> None:
+        for attachment in spec.unsaved:
+            self.files.write(attachment.name, attachment.data)
         self.files.write_json("job.json", spec.model_dump(mode="json"))
 
     def replace_spec(self, spec: JobSpec) -> None:

@@ -3,10 +3,11 @@
 from datetime import datetime
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, PrivateAttr
 
 from pairsieve.guards.access import Access
 from pairsieve.guards.limits import Limits
+from pairsieve.jobs.attachments import Attachment
 from pairsieve.recipe import Recipe
 from pairsieve.schema.rows import Columns
 
@@ -14,6 +15,15 @@ from pairsieve.schema.rows import Columns
 class Parent(BaseModel):
     id: str
     folder: str
+    joined: str | None = None  # the file that this revision joins to it, which tells one revision from another
+
+
+class Join(BaseModel):
+    file: str  # in the ledger
+    columns: list[str]
+    ignores_padding: bool  # whether 00012 and 12 are one key
+    matched_rows: int
+    unused_keys: int
 
 
 class Terms(BaseModel):
@@ -51,6 +61,17 @@ class JobSpec(BaseModel):
     access: Access
     limits: Limits
     data_dir: str | None = None  # where a local command keeps its collections; a service's job uses the service's
+    joins: list[Join] = []  # its own and those of the jobs that it revises
+    host_lists: dict[str, str] = {}  # for each option that names a file of hosts, the ledger's copy
+    _unsaved: list[Attachment] = PrivateAttr(default_factory=list)
+
+    def attach(self, attachment: Attachment) -> None:
+        """It goes into the ledger with this spec, or with any copy of it."""
+        self._unsaved = [*self._unsaved, attachment]
+
+    @property
+    def unsaved(self) -> list[Attachment]:
+        return self._unsaved
 
     @property
     def terms(self) -> Terms:

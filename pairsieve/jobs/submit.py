@@ -1,17 +1,19 @@
 """Turns a request into a job's spec, refusing whatever can be known to be wrong before a model loads."""
 
 import uuid
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from pairsieve.errors import Conflict, Forbidden, InvalidInput
+import pyarrow as pa
+
+from pairsieve.errors import Conflict, Forbidden
 from pairsieve.guards.access import Access
 from pairsieve.guards.addresses import AddressRule
-from pairsieve.guards.logs import redact
+from pairsieve.jobs.attachments import Attachment
 from pairsieve.jobs.collections import Collection
+from pairsieve.jobs.joining import prepare_join
 from pairsieve.jobs.ledger import Ledger
-from pairsieve.jobs.source import open_job_source
+from pairsieve.jobs.needed_columns import check_columns
 from pairsieve.jobs.spec import JobSpec, Parent
 from pairsieve.recipe import Changes, Recipe, merge, resolve
 from pairsieve.recipe.filter_sections import without_uninstalled
@@ -19,9 +21,10 @@ from pairsieve.recipe.models import CLIP_MODELS, REVISIONS
 from pairsieve.recipe.options import nearest
 from pairsieve.recipe.own_filters import DIGEST
 from pairsieve.recipe.presets import PRESETS
-from pairsieve.recipe.text import MetadataOptions
 from pairsieve.schema.requests import JobOptions, RevisionRequest
 from pairsieve.settings import Settings
+from pairsieve.sources.host_list import read_hosts
+from pairsieve.sources.keyed import Keyed, read_keyed
 
 _MODEL_OPTIONS = [("clip", "model"), ("safety", "model"), ("recaption", "model"), ("recaption", "agreement_model")]
 
@@ -93,10 +96,12 @@ class Intake:
             limits=self.settings.limits,
             data_dir=self._data_dir,
         )
-        _check_source(spec, ledger)
+        check_columns(spec, ledger)
+        _attach_host_lists(spec, kept={})
         return spec
 
-    def revision(self, parent: Ledger, job_id: str, request: RevisionRequest) -> JobSpec:
+    def revision(self, parent: Ledger, job_id: str, request: RevisionRequest, join: Keyed | None = None) -> JobSpec:
+        """`join` takes the place of the request's, and may be a table in memory."""
         if not parent.out.has("report.json"):
             raise Conflict(f"Job {parent.spec.id} has not succeeded, so there is nothing to revise. Resume it first.")
         changes = without_uninstalled(merge(parent.spec.changes, request.recipe), parent.spec.recipe)
@@ -114,7 +119,10 @@ class Intake:
                 "data_dir": self._data_dir,
             }
         )
-        _check_source(spec, parent)
+        if (join := request.join if join is None else join) is not None:
+            _attach_join(spec, read_keyed(join, spec.columns.key, spec.access, spec.limits), parent)
+        check_columns(spec, parent)
+        _attach_host_lists(spec, kept_host_lists(parent.spec, request.recipe))
         return spec
 
     def _check_models(self, recipe: Recipe) -> None:
@@ -139,34 +147,23 @@ def _section(changes: Changes, name: str) -> Changes:
     return section if isinstance(section, dict) else {}
 
 
-def _check_source(spec: JobSpec, ledger: Ledger) -> None:
-    """Refuse a source that lacks what the recipe reads."""
-    source, recipe = open_job_source(spec, ledger), spec.recipe
-    seen = f"Its other columns: {', '.join(source.extra_columns) or 'none'}."
-    if recipe.load.enabled and not source.has_images:
-        raise InvalidInput(
-            f"{redact(spec.source)} has no column of images. {seen} Name it with columns.image (--image-col), "
-            "or use the preset caption-hygiene for text alone.",
-            "columns.image",
-        )
-    if not source.has_captions and (recipe.caption.enabled or recipe.clip.enabled) and not recipe.recaption.enabled:
-        raise InvalidInput(
-            f"{redact(spec.source)} has no captions. {seen} Name their column with columns.caption (--caption-col), "
-            "or turn recaption on to write some.",
-            "columns.caption",
-        )
-    for option, name in _named_columns(recipe):
-        if name and name.lower() not in [column.lower() for column in source.extra_columns]:
-            raise InvalidInput(f"The source has no column '{name}'. {seen}", f"recipe.{option}")
+def _attach_join(spec: JobSpec, table: pa.Table, parent: Ledger) -> None:
+    join, attachment = prepare_join(table, parent)
+    spec.joins, spec.parent = [*spec.joins, join], Parent(id=parent.spec.id, folder=parent.out.uri, joined=join.file)
+    spec.attach(attachment)
 
 
-def _named_columns(recipe: Recipe) -> Iterator[tuple[str, str | None]]:
-    """The default limits are for sources that happen to have those columns. Any other name may be a typing slip."""
-    metadata, usual = recipe.metadata, MetadataOptions().limits
-    if metadata.enabled:
-        yield from (
-            ("metadata.limits", name) for name, at in metadata.limits.items() if at is not None and name not in usual
-        )
-        yield from (("metadata.minimums", name) for name, at in metadata.minimums.items() if at is not None)
-    yield "report.composition", recipe.report.composition
-    yield "load.checksum_column", recipe.load.checksum_column
+def kept_host_lists(earlier: JobSpec, changes: Changes) -> dict[str, str]:
+    """A file is read again only where `changes` name it, so that changing another option moves no verdict on hosts."""
+    return {option: name for option, name in earlier.host_lists.items() if option not in _section(changes, "metadata")}
+
+
+def _attach_host_lists(spec: JobSpec, kept: dict[str, str]) -> None:
+    spec.host_lists = {}
+    for option, path in spec.recipe.metadata.host_files.items():
+        if option in kept:
+            spec.host_lists[option] = kept[option]
+        else:
+            hosts = read_hosts(path, spec.access, spec.limits, f"recipe.metadata.{option}")
+            spec.attach(attachment := Attachment.of(pa.table({"host": hosts})))
+            spec.host_lists[option] = attachment.name

@@ -20,6 +20,8 @@ class ExportOptions(Strict):
     """The JPEG quality of images that have to be encoded again. An upright sRGB JPEG is not, unless it is shrunk."""
     keep_metadata: bool = False
     """Copy upright RGB JPEGs byte for byte, and leave an `exif` column whole: GPS positions and names included."""
+    drop_columns: list[str] = Field(default_factory=list)
+    """Leave these out of KEY.json and the shards' Parquet files. The verdicts keep every column."""
     embeddings: bool = False
     """Also write the kept images' embeddings as .npy."""
     verdicts: list[Literal["jsonl", "csv"]] = Field(default_factory=list)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, StringConstraints, field_validator
 
 from pairsieve.recipe.languages import language_code
+from pairsieve.recipe.metadata import MetadataOptions as MetadataOptions
 from pairsieve.recipe.options import StageOptions
 
 
@@ -37,12 +38,3 @@ class LanguageOptions(StageOptions):
     @classmethod
     def _one_as_a_list(cls, given: Any) -> Any:
         return [given] if isinstance(given, str) else given
-
-
-class MetadataOptions(StageOptions):
-    limits: dict[str, float | None] = Field({"image_nsfw": 0.5, "prompt_nsfw": 0.5, "punsafe": 0.5})
-    """Drop a row whose value in one of these input columns is at or over the limit. Null lifts a limit."""
-    minimums: dict[str, float | None] = Field(default_factory=dict)
-    """Drop a row whose value in one of these input columns is under the minimum."""
-    unscored: list[str] = Field(["image_nsfw", "prompt_nsfw", "punsafe"])
-    """The input columns in which -1 stands for "no score", and passes. In any other it is a number."""

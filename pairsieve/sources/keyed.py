@@ -1,10 +1,10 @@
-"""A table of keys and other columns, in any format of a manifest, read whole."""
+"""A table of keys and other columns, in memory or in any format of a manifest, read whole."""
 
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, TypeAlias
+from typing import IO, Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,16 +13,18 @@ from pairsieve.errors import BadRow, InvalidInput, PairsieveError, TooLarge
 from pairsieve.guards.access import Access
 from pairsieve.guards.limits import MB, Limits
 from pairsieve.schema.rows import AS_WRITTEN, Columns
-from pairsieve.sources.extras import combine, to_array
-from pairsieve.sources.files import File, extension, read_head, reporting_damage
+from pairsieve.sources.extras import as_text, combine
+from pairsieve.sources.files import File, NoRows, extension, read_head, reporting_damage
+from pairsieve.sources.frames import reader_of
 from pairsieve.sources.header import find_header
 from pairsieve.sources.listing import find_files
 from pairsieve.sources.manifest import EXTENSIONS, Manifest
-from pairsieve.sources.names import candidates
+from pairsieve.sources.names import USUAL, candidates
+from pairsieve.sources.tables import ManifestRows
 
-Keyed: TypeAlias = str | Path | pa.Table
+Keyed: TypeAlias = Any  # a path, a URL, or a table that `frames.reader_of` knows
 _MOST_BYTES = 2000 * MB  # what one Arrow array of text holds
-_KEYS = ("key", "uid", "id")
+_KEYS = [name for group in USUAL["key"] for name in group]
 
 
 def key_column(names: list[str], key: str | None) -> str | None:
@@ -31,58 +33,76 @@ def key_column(names: list[str], key: str | None) -> str | None:
     return next((some[0] for some in found if some), None)
 
 
-def read_keyed(source: str, key: str | None, access: Access, limits: Limits) -> pa.Table:
-    """A file, or the tables that a folder or pattern holds. A row that cannot be read refuses the whole."""
+def read_keyed(source: Keyed, key: str | None, access: Access, limits: Limits) -> pa.Table:
+    """With its keys as text. A row that cannot be read refuses the whole."""
     tables, size = [], 0
     try:
-        files, named = find_files(source, access)
-        for file in files if named else [file for file in files if extension(file.name) in (*EXTENSIONS, "arrow")]:
-            with reporting_damage(file.name):
-                for table in _tables(file, key, access, limits):
-                    tables.append(table)
-                    if (size := size + table.nbytes) > _MOST_BYTES:
-                        raise TooLarge(f"The table takes over {_MOST_BYTES:,} bytes. Join fewer columns at a time.")
+        for rows in _batches(source, key, access, limits):
+            tables.append(_table(rows, key))
+            if (size := size + tables[-1].nbytes) > _MOST_BYTES:
+                raise TooLarge(f"The table takes over {_MOST_BYTES:,} bytes. Join fewer columns at a time.")
+        if not size:
+            raise NoRows("The table")
+        return combine(tables)
     except BadRow as error:
         raise InvalidInput(error.detail, "join") from error
     except PairsieveError as error:
         error.field = "join"
         raise
-    return combine(tables)
 
 
-def pack_keyed(join: Keyed, file: IO[bytes]) -> str:
+def pack_keyed(source: Keyed, file: IO[bytes]) -> str:
     """Write what is sent to a service, and return its name. One file goes as it is: only the job knows its key."""
-    if isinstance(join, str | Path):
-        if (path := Path(join).expanduser()).is_file():
-            with path.open("rb") as original:
-                shutil.copyfileobj(original, file)
-            return path.name
-        join = read_keyed(str(join), None, Access(), Limits())
-    pq.write_table(pa.table(join), file)
-    return "join.parquet"
+    if isinstance(source, str | Path) and (path := Path(source).expanduser()).is_file():
+        with path.open("rb") as original:
+            shutil.copyfileobj(original, file)
+        name = path.name
+    else:
+        pq.write_table(read_keyed(source, None, Access(), Limits()), file)
+        name = "join.parquet"
+    file.flush()  # its size on the disk becomes the request's Content-Length
+    return name
 
 
-def _tables(file: File, key: str | None, access: Access, limits: Limits) -> Iterator[pa.Table]:
-    sample = read_head(file, limits, 1 << 18)
-    if sample.startswith(b"PK\x03\x04"):
-        raise InvalidInput(f"{file.name} is a spreadsheet or a zip. Save the table as CSV (UTF-8) or Parquet.")
-    for rows in Manifest(file, _to_find_header(file, sample, key), access, limits)._batches():
-        if rows.problems:
-            raise next(iter(rows.problems.values()))
-        columns = {
-            name: rows.to_array(values) if isinstance(values, list) else values for name, values in rows.columns.items()
-        }
-        if (name := key_column(list(columns), key)) and rows.to_array is not to_array:
-            columns[name] = pa.array(rows.columns[name], pa.string())  # a CSV's keys stay as they were written
-        yield pa.table(columns | {AS_WRITTEN + name: cells for name, cells in rows.as_written.items()})
+def _batches(source: Keyed, key: str | None, access: Access, limits: Limits) -> Iterator[ManifestRows]:
+    if read := reader_of(source):
+        yield from read(source, None)
+        return
+    if not isinstance(source, str | Path):
+        raise InvalidInput(f"A {type(source).__name__} cannot be joined. Give a path, a table or a list of dicts.")
+    files, named = find_files(str(source), access)
+    for file in files if named else [file for file in files if extension(file.name) in (*EXTENSIONS, "arrow")]:
+        with reporting_damage(file.name):
+            yield from Manifest(file, _to_find_header(file, key, limits), access, limits)._batches()
 
 
-def _to_find_header(file: File, sample: bytes, key: str | None) -> Columns:
+def _to_find_header(file: File, key: str | None, limits: Limits) -> Columns:
     """A CSV's header is known by the name of its captions. This table has only keys to be known by."""
-    for name in filter(None, (key, *_KEYS)):
+    sample = read_head(file, limits, 1 << 18)
+    if sample.startswith((b"PK\x03\x04", b"ARROW1")):
+        raise InvalidInput(f"{file.name} is a spreadsheet, a zip or a Feather file. Save it as CSV or Parquet.")
+    for columns in (Columns(caption=name) for name in filter(None, (key, *_KEYS))):
         with suppress(InvalidInput):
-            if candidates(
-                "caption", find_header(file.name, sample, Columns(caption=name)).names, Columns(caption=name)
-            ):
-                return Columns(caption=name)
+            if candidates("caption", find_header(file.name, sample, columns).names, columns):
+                return columns
     return Columns()
+
+
+def _table(rows: ManifestRows, key: str | None) -> pa.Table:
+    if rows.problems:
+        raise next(iter(rows.problems.values()))
+    keys = key_column(list(rows.columns), key)
+    columns = {
+        name: _key_texts(values) if name == keys else rows.to_array(values) if isinstance(values, list) else values
+        for name, values in rows.columns.items()
+    }
+    return pa.table(columns | {AS_WRITTEN + name: cells for name, cells in rows.as_written.items()})
+
+
+def _key_texts(keys: list[Any] | pa.Array) -> pa.Array:
+    """As a job has its own."""
+    values = keys if isinstance(keys, list) else keys.to_pylist()
+    exact = 2**24 if getattr(keys, "type", None) == pa.float32() else 2**53
+    if any(isinstance(value, float) and abs(value) >= exact for value in values):
+        raise InvalidInput("The keys are floats too large to have kept all their digits. Store them as text.")
+    return pa.array([as_text(value) or None for value in values], pa.string())

@@ -10,6 +10,7 @@ import orjson
 from fastapi import Depends, Request
 
 from pairsieve.errors import Busy, Conflict, PairsieveError, TooLarge
+from pairsieve.guards.access import Access
 from pairsieve.jobs.inheritance import inherit
 from pairsieve.jobs.ledger import Ledger
 from pairsieve.jobs.redis.store import JobStore, no_job, reused_key
@@ -18,8 +19,9 @@ from pairsieve.jobs.spec import JobSpec
 from pairsieve.jobs.submit import Intake, new_id
 from pairsieve.schema.job import Job
 from pairsieve.schema.report import Report
-from pairsieve.schema.requests import JobOptions, JobRequest, RevisionRequest
+from pairsieve.schema.requests import JobOptions, JobRequest, RevisionOptions, RevisionRequest
 from pairsieve.settings import Settings
+from pairsieve.sources.keyed import Keyed, read_keyed
 from pairsieve_app.api.scoring import Scoring
 
 _ARRIVING = "arriving"
@@ -69,23 +71,19 @@ class Service:
         return self._repeated(key, digest) or self._start_upload(staging, name, options, key, digest)
 
     def revise(self, job_id: str, request: RevisionRequest, key: str | None) -> Job:
-        digest = _digest([job_id, request.model_dump()])
+        # A request without `join` has the digest that is stored with older jobs.
+        digest = _digest([job_id, request.model_dump(exclude={"join"} if request.join is None else None)])
+        return self._repeated(key, digest) or self._start_revision(job_id, request, key, digest)
+
+    def revise_with_upload(
+        self, job_id: str, staging: Ledger, name: str, sha256: str, options: RevisionOptions, key: str | None
+    ) -> Job:
+        digest = _digest([job_id, sha256, options.model_dump()])
         if job := self._repeated(key, digest):
             return job
-        self._check_room()
-        parent = self.finished(job_id)
-        try:
-            spec = self.intake.revision(parent, _id_for(key), request)
-        except (PairsieveError, FileNotFoundError):
-            if parent.exists:
-                raise
-            raise no_job(job_id) from None
-        ledger = Ledger(self.store.home(spec.id))
-        try:
-            inherit(spec, ledger)
-            return self._start(spec, digest)
-        finally:
-            self.store.remove_if_deleted(spec.id, ledger)
+        upload, key_column = staging.files / UPLOAD, self.finished(job_id).spec.columns.key
+        table = read_keyed(upload.locate(name), key_column, Access(paths=[upload.uri]), self.settings.limits)
+        return self._start_revision(job_id, RevisionRequest(**dict(options)), key, digest, table)
 
     def resume(self, job_id: str) -> Job:
         self._check_room()
@@ -105,6 +103,24 @@ class Service:
         spec = self.intake.job(staging, _id_for(key), name, options, uploaded=True)
         Ledger(self.store.home(spec.id)).files.adopt(f"{UPLOAD}/{name}", staging.files)
         return self._start(spec, digest)
+
+    def _start_revision(
+        self, job_id: str, request: RevisionRequest, key: str | None, digest: str, join: Keyed | None = None
+    ) -> Job:
+        self._check_room()
+        parent = self.finished(job_id)
+        try:
+            spec = self.intake.revision(parent, _id_for(key), request, join)
+        except (PairsieveError, FileNotFoundError):
+            if parent.exists:
+                raise
+            raise no_job(job_id) from None
+        ledger = Ledger(self.store.home(spec.id))
+        try:
+            inherit(spec, ledger)
+            return self._start(spec, digest)
+        finally:
+            self.store.remove_if_deleted(spec.id, ledger)
 
     def _start(self, spec: JobSpec, digest: str) -> Job:
         return self.store.start(spec.model_copy(update={"request_digest": digest}), self.store.home(spec.id))

@@ -6,9 +6,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairsieve.schema.records import to_records
+from pairsieve.schema.samples import ONLY_IN_VERDICTS
 from pairsieve.schema.verdict import VERDICT_SCHEMA
-
-_SAME_FOR_EVERY_KEPT_PAIR = ["kept", "stage", "reason", "detail", "duplicate_of", "duplicate_of_job"]
 
 # Hugging Face's loader takes each JSON field's type from the first five samples, and fails on a value in a field
 # that was null in all five. So missing text is "", and scores that few pairs have are in the Parquet file alone.
@@ -26,15 +25,21 @@ def metadata(samples: pa.Table) -> pa.Table:
         "original_width": samples["width"],
         "original_height": samples["height"],
     }
-    table = samples.drop_columns([*_SAME_FOR_EVERY_KEPT_PAIR, "image"])
+    table = samples.drop_columns(ONLY_IN_VERDICTS)
     for name, column in origin.items():
         if name not in table.column_names:
             table = table.append_column(name, column)
     return table
 
 
+def without(table: pa.Table, names: list[str]) -> pa.Table:
+    """Names are found in any case."""
+    unwanted = {name.lower() for name in names}
+    return table.select([name for name in table.column_names if name.lower() not in unwanted])
+
+
 def json_records(table: pa.Table) -> list[dict[str, Any]]:
-    table = table.drop_columns(_SPARSE)
+    table = table.drop_columns([name for name in _SPARSE if name in table.column_names])
     for index, field in enumerate(table.schema):
         if field.name in (*_TEXT, "url") and field.type == pa.string():
             table = table.set_column(index, field, table[index].fill_null(""))

@@ -15,7 +15,7 @@ from pairsieve.storage import tars
 from pairsieve.storage.folder import Folder
 from pairsieve_worker.export.exif_column import with_notices_alone
 from pairsieve_worker.export.images import to_jpeg
-from pairsieve_worker.export.metadata import json_records, metadata, type_other_captions, typed_first
+from pairsieve_worker.export.metadata import json_records, metadata, type_other_captions, typed_first, without
 
 # Reordering holds this many images at most, and keeps them on disk if they have more bytes than this.
 _LOOK_AHEAD = 500
@@ -39,7 +39,7 @@ def write_shard(
     table = metadata(samples if options.keep_metadata else with_notices_alone(samples))
     stem = f"{'shards' if options.format == 'webdataset' else 'embeddings'}/{index:05d}"
     if options.format == "webdataset":
-        if index == 0 and (leading := typed_first(table.slice(0, _LOOK_AHEAD))):
+        if index == 0 and (leading := typed_first(without(table, options.drop_columns)[:_LOOK_AHEAD])):
             order = [*leading, *range(len(leading), len(table))]
             table, images = table.take(order), _reordered(iter(images), leading)
             embeddings = None if embeddings is None else embeddings[order]
@@ -53,7 +53,7 @@ def write_shard(
         with out.create(f"{stem}.npy") as file:
             np.save(file, embeddings, allow_pickle=False)
     if embeddings is not None or options.format == "webdataset":
-        out.write_table(f"{stem}.parquet", table.combine_chunks())
+        out.write_table(f"{stem}.parquet", without(table, options.drop_columns).combine_chunks())
 
 
 def _write_samples(
@@ -66,6 +66,7 @@ def _write_samples(
 ) -> pa.Table:
     """Returns `table` with the sizes of the images as stored."""
     records = json_records(table)
+    left_out = set(table.column_names) - set(without(table, options.drop_columns).column_names)
     if sets_types:
         type_other_captions(records)
     for record, data in zip(records, images, strict=True):
@@ -74,7 +75,7 @@ def _write_samples(
         add(f"{name}.jpg", jpeg)
         add(f"{name}.txt", record["text"].encode())
         if options.format == "webdataset":
-            add(f"{name}.json", to_json(record))
+            add(f"{name}.json", to_json({field: record[field] for field in record if field not in left_out}))
     for side in ("width", "height"):
         stored = pa.array((record[side] for record in records), pa.int64())
         table = table.set_column(table.column_names.index(side), side, stored)

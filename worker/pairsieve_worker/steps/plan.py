@@ -19,6 +19,7 @@ from pairsieve.sources import Source
 from pairsieve.sources.extras import combine
 from pairsieve.sources.packing import Packed
 from pairsieve_worker.engine.sheet import Sheet
+from pairsieve_worker.steps.attached import Attached
 from pairsieve_worker.steps.landmarks import Landmarks, Surveyor
 from pairsieve_worker.steps.resources import Resources
 from pairsieve_worker.steps.task import Outcome, Task
@@ -38,22 +39,34 @@ def _plan(task: Task) -> Plan:
     inherit(spec, ledger, task.checkpoint)
     source = _reopened(spec, ledger)
     ledger.write_fingerprint(check_unchanged(spec, source, ledger))
-    earlier = ledger.read_plan()
+    earlier, attached = ledger.read_plan(), Attached(spec, ledger)
     if earlier and spec.terms.read_alike(earlier.terms or ledger.first_terms()) and not _leaks(ledger, earlier):
-        return earlier
+        return earlier if earlier.attached == attached.fingerprint else _attach_anew(task, earlier, attached)
     estimate, surveyor = min(source.estimate or 0, spec.limit or 2**62), Surveyor()
     sizes: list[int] = []
     tables = (_spooled(task, table) for table in first_rows(source.tables(), spec.limit))
     for table in _chunks(tables, spec, earlier.chunks if earlier else []):
         chunk, start = len(sizes), sum(sizes)
         landmarks = surveyor.survey(table) if spec.recipe.load.enabled else Landmarks()
-        _write_rows(ledger, chunk, _numbered(table, start, spec.limits.caption_chars), landmarks)
+        _write_rows(ledger, chunk, attached.added_to(_numbered(table, start, spec.limits.caption_chars)), landmarks)
         sizes.append(len(table))
         task.announce([f"measure:{chunk}"], **{"total:measure": max(estimate, start + len(table))})
     if earlier and sizes != earlier.chunks:
         raise _other_rows(spec)
-    ledger.write_plan(Plan(chunks=sizes, terms=spec.terms))
+    ledger.write_plan(Plan(chunks=sizes, terms=spec.terms, attached=attached.fingerprint))
     return Plan(chunks=sizes)
+
+
+def _attach_anew(task: Task, earlier: Plan, attached: Attached) -> Plan:
+    """For a revision that has other files attached than the job whose rows it took over."""
+    ledger = task.ledger
+    for name in map(ledger.rows, range(len(earlier.chunks))):
+        task.checkpoint()
+        with ledger.files.parquet(name) as parquet:
+            rows, notes = parquet.read(), ledger.files.notes(parquet)
+        ledger.files.write_table(name, attached.added_to(rows), notes, replace=True)
+    ledger.write_plan(plan := earlier.model_copy(update={"attached": attached.fingerprint}))
+    return plan
 
 
 def _leaks(ledger: Ledger, plan: Plan) -> bool:

@@ -1,18 +1,21 @@
 """Submitting, watching and ending jobs."""
 
-from typing import Annotated
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import contextmanager_in_threadpool, run_in_threadpool
 
+from pairsieve.jobs.ledger import Ledger
 from pairsieve.jobs.source import UPLOAD
 from pairsieve.schema.job import Deleted, Job
-from pairsieve.schema.requests import JobOptions, JobPage, JobRequest, RevisionRequest
+from pairsieve.schema.requests import JobOptions, JobPage, JobRequest, RevisionOptions, RevisionRequest
 from pairsieve_app.api.bodies import read_json, validated
 from pairsieve_app.api.forms import is_form, read_form
 from pairsieve_app.api.openapi import body_of
 from pairsieve_app.api.problems import documented
-from pairsieve_app.api.service import Served
+from pairsieve_app.api.service import Served, Service
 
 router = APIRouter(prefix="/v1/jobs", tags=["Jobs"])
 IdempotencyKey = Annotated[
@@ -26,6 +29,17 @@ def _accepted(job: Job, response: Response) -> Job:
     return job
 
 
+@asynccontextmanager
+async def _uploaded(
+    request: Request, service: Service, field: str
+) -> AsyncIterator[tuple[tuple[Ledger, str, str], dict[str, Any]]]:
+    """Yields where the file lies, with its name and SHA-256, and the form's other fields."""
+    async with contextmanager_in_threadpool(service.staging()) as staging:
+        limit = service.settings.limits.upload_bytes
+        form = await read_form(request, field, lambda name: staging.files.create(f"{UPLOAD}/{name}"), limit)
+        yield (staging, form.file_name or "", form.digest.hexdigest()), form.fields
+
+
 @router.post(
     "",
     status_code=202,
@@ -36,16 +50,12 @@ async def submit_job(
     request: Request, response: Response, service: Served, idempotency_key: IdempotencyKey = None
 ) -> Job:
     """Curate a `source`, some inline `pairs`, or an uploaded `file`. The recipe and the source are checked first."""
-    limits = service.settings.limits
     if not is_form(request):
-        body = await read_json(request, JobRequest, limits.json_bytes)
+        body = await read_json(request, JobRequest, service.settings.limits.json_bytes)
         return _accepted(await run_in_threadpool(service.submit, body, idempotency_key), response)
-    async with contextmanager_in_threadpool(service.staging()) as staging:
-        form = await read_form(
-            request, "file", lambda name: staging.files.create(f"{UPLOAD}/{name}"), limits.upload_bytes
-        )
-        upload = (form.file_name or "", form.digest.hexdigest(), validated(JobOptions, form.fields))
-        return _accepted(await run_in_threadpool(service.submit_upload, staging, *upload, idempotency_key), response)
+    async with _uploaded(request, service, "file") as (upload, fields):
+        options = validated(JobOptions, fields)
+        return _accepted(await run_in_threadpool(service.submit_upload, *upload, options, idempotency_key), response)
 
 
 @router.get("")
@@ -62,14 +72,22 @@ def get_job(job_id: str, service: Served) -> Job:
 
 
 @router.post(
-    "/{job_id}/revisions", status_code=202, responses=documented(409, 413, 429), openapi_extra=body_of(RevisionRequest)
+    "/{job_id}/revisions",
+    status_code=202,
+    responses=documented(409, 413, 429),
+    openapi_extra=body_of(RevisionRequest, form=RevisionOptions, file=("join", "A table of keys and new columns.")),
 )
 async def revise_job(
     job_id: str, request: Request, response: Response, service: Served, idempotency_key: IdempotencyKey = None
 ) -> Job:
     """Start a new job that applies a changed recipe to a finished one, measuring only what its ledger lacks."""
-    body = await read_json(request, RevisionRequest, service.settings.limits.json_bytes)
-    return _accepted(await run_in_threadpool(service.revise, job_id, body, idempotency_key), response)
+    if not is_form(request):
+        body = await read_json(request, RevisionRequest, service.settings.limits.json_bytes)
+        return _accepted(await run_in_threadpool(service.revise, job_id, body, idempotency_key), response)
+    async with _uploaded(request, service, "join") as (upload, fields):
+        options = validated(RevisionOptions, fields)
+        job = await run_in_threadpool(service.revise_with_upload, job_id, *upload, options, idempotency_key)
+        return _accepted(job, response)
 
 
 @router.post("/{job_id}/resume", status_code=202, responses=documented(409, 429))

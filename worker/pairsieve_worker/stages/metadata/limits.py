@@ -1,10 +1,9 @@
-"""Drops rows by the values in the input's own columns."""
+"""Limits and minimums on the numbers in the input's own columns."""
 
 import numpy as np
 
 from pairsieve_worker.engine.input_numbers import input_numbers
 from pairsieve_worker.engine.judgement import Judgement
-from pairsieve_worker.engine.stage import Stage
 
 
 def judge(judgement: Judgement) -> None:
@@ -36,6 +35,3 @@ def _judge_column(judgement: Judgement, name: str, limit: float, is_minimum: boo
         cause = "its column does not show whether the mark is for decimals or thousands"
         fix = "Write the column without thousands separators and with decimal points."
         judgement.drop("ambiguous_number", one | other, lambda row: f"{stated(row)}: {cause}. {fix}")
-
-
-STAGE = Stage("metadata", judge)

@@ -1,0 +1,15 @@
+"""The columns that are stored beside each image of a shard."""
+
+from pairsieve.recipe import Recipe
+from pairsieve.schema.verdict import output_name, verdict_schema
+
+# `image` becomes `url`, and the others are the same for every kept pair.
+ONLY_IN_VERDICTS = ["kept", "stage", "reason", "detail", "duplicate_of", "duplicate_of_job", "image"]
+_ONLY_IN_SHARDS = ["url", "original_width", "original_height", "other_captions"]
+
+
+def droppable_columns(recipe: Recipe, extras: list[str]) -> list[str]:
+    """All but `sample`, which ties a row to its files."""
+    schema = verdict_schema(recipe)
+    ours = [name for name in schema.names if name not in (*ONLY_IN_VERDICTS, "sample")]
+    return list(dict.fromkeys([*(output_name(name, extras, schema) for name in extras), *_ONLY_IN_SHARDS, *ours]))
