@@ -23,7 +23,12 @@ Out = Annotated[str, Option(metavar="DIR", help="Where the shards, verdicts, rep
 RecipeName = Annotated[
     str | None, Option("--recipe", metavar="PRESET|FILE.toml", help="`pairsieve presets` lists them.")
 ]
-Sets = Annotated[list[str] | None, Option("--set", metavar="STAGE.OPTION=VALUE", help="Change one option; repeatable.")]
+Sets = Annotated[
+    list[str] | None,
+    Option(
+        "--set", metavar="STAGE.OPTION=VALUE", help="Change one option; repeatable. `pairsieve options` lists them."
+    ),
+]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace another run's output in DIR.")]
 Server = Annotated[str | None, Option(metavar="URL", envvar="PAIRSIEVE_SERVER", help="Use a running service.")]
 AllowHost = Annotated[
@@ -166,6 +171,14 @@ def fit_aesthetic(
         "pairsieve_worker.quality.fit",
         [*(f"--{name}={value}" for name, value in options.items() if value), "--", str(ratings)],
     )
+
+
+@cli.command()
+def options(stage: Annotated[str | None, Argument(help="Only this stage's, such as clip.")] = None) -> None:
+    """List what --set takes, with the defaults."""
+    from pairsieve_app.cli.options import options as listing
+
+    print(listing(stage))
 
 
 @cli.command()
