@@ -1,8 +1,10 @@
 """What a manifest's image cell stands for: a URL, a path, base64 or the bytes themselves."""
 
 import binascii
+import math
 import posixpath
 import re
+import string
 from typing import Any
 from urllib.parse import quote, unquote_to_bytes, urljoin
 
@@ -13,7 +15,7 @@ from pairsieve.sources.tables import Row
 
 # How JPEG, PNG, GIF, WebP, TIFF, BMP, and AVIF or HEIC files begin in base64. No dot follows, unlike in a file name.
 _BASE64 = re.compile(r"([/_]9j[/_]|iVBORw|R0lGOD|UklGR|SUkqA|TU0AK|Qk[0-3]|AAAA..Z0eX)[^.]{24,}\Z")
-_URL_SAFE = str.maketrans("-_", "+/", " \r\n")
+_URL_SAFE = str.maketrans("-_", "+/", string.whitespace)
 _LONGEST_PATH = 4_096
 
 
@@ -27,7 +29,7 @@ def reference(value: Any, manifest: str, access: Access, max_bytes: int) -> Row:
         if isinstance(value, str):
             value = value.strip()
             if value[:5].lower() == "data:" or _BASE64.match(value) or len(value) > _LONGEST_PATH:
-                value = _decode(value)
+                value = decode_inline(value)
             elif value:
                 return Row(access.check_row(beside(manifest, value), manifest))
         if isinstance(value, bytes):
@@ -38,7 +40,7 @@ def reference(value: Any, manifest: str, access: Access, max_bytes: int) -> Row:
         return Row().fail("load", BadRow("path_not_allowed", str(error)))
     except BadRow as error:
         return Row().fail("load", error)
-    if value is None or value == "":
+    if value is None or isinstance(value, str) or (isinstance(value, float) and math.isnan(value)):
         return Row()
     detail = f"The image is given as {type(value).__name__}, not as a URL, a path, base64 or bytes."
     return Row().fail("read", BadRow("invalid_image_field", detail))
@@ -54,7 +56,8 @@ def beside(manifest: str, path: str) -> str:
     return posixpath.join(manifest[: manifest.rfind("/") + 1], path)
 
 
-def _decode(text: str) -> bytes:
+def decode_inline(text: str) -> bytes:
+    """The bytes in a `data:` URL, or in base64 of either alphabet, wrapped or not and padded or not."""
     if text[:5].lower() == "data:":
         header, _, text = text.partition(",")
         if not header.lower().endswith(";base64"):

@@ -1,17 +1,17 @@
 """Scoring one pair."""
 
-import base64
 from contextlib import nullcontext
 from io import BytesIO
 
 from fastapi import APIRouter, Request
 from starlette.concurrency import run_in_threadpool
 
-from pairsieve.errors import InvalidInput
+from pairsieve.errors import BadRow, InvalidInput
 from pairsieve.guards.access import WEB
 from pairsieve.guards.limits import MB
 from pairsieve.jobs.redis.scoring import ScoreCall
 from pairsieve.schema.requests import Score, ScoreOptions, ScoreRequest
+from pairsieve.sources.references import decode_inline
 from pairsieve_app.api.bodies import read_json, validated
 from pairsieve_app.api.forms import is_form, read_form
 from pairsieve_app.api.openapi import body_of
@@ -48,8 +48,8 @@ def _url_or_bytes(image: str) -> bytes | str:
     if image.lower().startswith(WEB):
         return image
     try:
-        return base64.b64decode("".join(image.rpartition("base64,")[2].split()), validate=True)
-    except ValueError as error:
+        return decode_inline(image if image.startswith("data:") else image.rpartition("base64,")[2])
+    except BadRow as error:
         raise InvalidInput(
             "Give an http(s) URL or base64. To send a file, use curl -F image=@PATH.", "image"
         ) from error
