@@ -15,7 +15,7 @@ import httpx
 import orjson
 
 from pairsieve.errors import Conflict, InvalidInput, PairsieveError, Unavailable, error_for
-from pairsieve.guards.access import WEB
+from pairsieve.guards.access import STORES, WEB
 from pairsieve.guards.logs import redact
 from pairsieve.jobs.collections import CollectionInfo
 from pairsieve.schema.job import Deleted, Job
@@ -24,7 +24,10 @@ from pairsieve.schema.requests import JobPage, Score, VerdictPage
 from pairsieve.schema.rows import Columns
 from pairsieve.schema.verdict import Verdict
 from pairsieve.sources.keyed import Keyed, pack_keyed
+from pairsieve.sources.memory import pack_table
+from pairsieve.sources.names import candidates
 from pairsieve.sources.packing import SUFFIX, pack
+from pairsieve.sources.pillow import image_file, is_image
 from pairsieve.storage import tars
 
 Options = Mapping[str, Any]
@@ -54,7 +57,7 @@ class Client:
 
     def submit(
         self,
-        source: str | Path | Sequence[Options],
+        source: Any,
         recipe: Options | None = None,
         *,
         columns: Options | None = None,
@@ -64,9 +67,10 @@ class Client:
         upload: bool | None = None,
         idempotency_key: str | None = None,
     ) -> Job:
-        """Start a job on files, a URL, or a list of pairs whose `image` is a URL, a `Path` or bytes.
+        """Start a job on files, a URL, or a table in memory: a DataFrame, an Arrow table, a Dataset, a list of dicts.
 
-        Files on this machine are packed and uploaded. With `upload=False`, a path is one on the service's machine.
+        Tables, and files on this machine, are packed and uploaded. With `upload=False`, a path is one on the service's
+        machine, and a list of dicts is sent as it is, so that it can name such paths. So is one that names a bucket.
         """
         if limit is not None and limit < 1:
             raise InvalidInput("Give 1 or more, or None for all rows.", "limit")
@@ -75,14 +79,19 @@ class Client:
         }
         options = {"recipe": recipe or {}, "columns": columns or {}, "limit": limit, **place}
         headers = {"Idempotency-Key": idempotency_key} if idempotency_key else {}
-        if not isinstance(source, str | Path):
-            return Job(**self._json("POST", "/v1/jobs", json={"pairs": source, **options}, headers=headers))
-        if not ("://" not in str(source) if upload is None else upload):
-            return Job(**self._json("POST", "/v1/jobs", json={"source": str(source), **options}, headers=headers))
+        is_place = isinstance(source, str | os.PathLike)
+        if upload is None:
+            upload = not ("://" in str(source) if is_place else _names_a_bucket(source, Columns(**columns or {})))
+        if not upload:
+            body = {"source": str(source)} if is_place else {"pairs": _as_pairs(source)}
+            return Job(**self._json("POST", "/v1/jobs", json=body | options, headers=headers))
         fields = {"recipe": _dumps(options["recipe"]).decode()} | place
         with tempfile.TemporaryFile() as file:
-            pack(str(source), Columns(**columns or {}), file, limit)
-            files = {"file": (Path(source).resolve().name + SUFFIX, file)}
+            if is_place:
+                pack(str(source), Columns(**columns or {}), file, limit)
+            else:
+                pack_table(source, Columns(**columns or {}), file, limit)
+            files = {"file": ((Path(source).resolve().name if is_place else "table") + SUFFIX, file)}
             return Job(**self._json("POST", "/v1/jobs", data=fields, files=files, headers=headers))
 
     def job(self, job: Job | str) -> Job:
@@ -225,6 +234,21 @@ def _path(job: Job | str) -> str:
     return f"/v1/jobs/{quote(job.id if isinstance(job, Job) else job, safe='')}"
 
 
+def _names_a_bucket(source: Any, columns: Columns) -> bool:
+    """Of a list of pairs. The service reads such images with its own credentials."""
+    if not (isinstance(source, Sequence) and all(isinstance(row, Mapping) for row in source)):
+        return False
+    names = candidates("image", {str(name) for row in source for name in row}, columns)
+    images = (row.get(name) for name in names for row in source)
+    return any(isinstance(image, str) and image.partition("://")[0] in STORES for image in images)
+
+
+def _as_pairs(source: Any) -> list[Any]:
+    if not isinstance(source, Sequence | Iterator):
+        raise InvalidInput(f"A source of type {type(source).__name__} can only be uploaded. Leave this out.", "upload")
+    return list(source)
+
+
 def _dumps(body: Any) -> bytes:
     """NaN, which is how pandas says "missing", becomes null."""
     try:
@@ -234,6 +258,8 @@ def _dumps(body: Any) -> bytes:
 
 
 def _inline(value: Any) -> Any:
+    if is_image(value):
+        value = image_file(value)
     if isinstance(value, Path | bytes):
         data = value.read_bytes() if isinstance(value, Path) else value
         return f"data:application/octet-stream;base64,{base64.b64encode(data).decode()}"

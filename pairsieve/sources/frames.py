@@ -1,7 +1,7 @@
 """The tables of pandas, Polars, Arrow and Hugging Face, and lists of dicts, read a batch at a time."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -24,7 +24,9 @@ def reader_of(source: object) -> Reader | None:
     for module, name, reader in _READERS:
         if isinstance(source, getattr(sys.modules.get(module), name, ())):
             return reader
-    return _records if isinstance(source, Sequence | Iterator) and not isinstance(source, str | bytes) else None
+    if isinstance(source, Mapping):
+        return _columns
+    return _records if isinstance(source, Iterable) and not isinstance(source, str | bytes) else None
 
 
 def _tables(tables: Iterable[pa.Table], limit: int | None) -> Batches:
@@ -61,8 +63,14 @@ def _pandas_column(series: Any) -> Column:
 
 def _polars(frame: Any, limit: int | None) -> Batches:
     for part in frame.slice(0, limit).iter_slices(MAX_ROWS):
-        columns = [c.to_list() if c.dtype.is_object() else pa.chunked_array([c.to_arrow()]) for c in part]
-        yield from manifest_rows(part.columns, columns)
+        yield from manifest_rows(part.columns, list(map(_polars_column, part)))
+
+
+def _polars_column(series: Any) -> Column:
+    if not series.dtype.is_object():
+        with suppress(pa.ArrowException):  # such as 128-bit integers
+            return pa.chunked_array([series.to_arrow()])
+    return list(series.to_list())
 
 
 def _polars_query(query: Any, limit: int | None) -> Batches:
@@ -82,6 +90,16 @@ def _streamed_dataset(dataset: Any, limit: int | None) -> Batches:
 def _splits(splits: Any, limit: int | None) -> Batches:
     names = ", ".join(map(repr, splits)) or "none"
     raise InvalidInput(f"This is a {type(splits).__name__}. Choose one split, as in dataset[NAME]: {names}.", "source")
+
+
+def _columns(table: Mapping[Any, Any], limit: int | None) -> Batches:
+    """A dict of lists, as a slice of a Hugging Face Dataset is."""
+    are_lists = all(
+        isinstance(cells, Collection) and not isinstance(cells, str | bytes | Mapping) for cells in table.values()
+    )
+    if not are_lists or len(set(map(len, table.values()))) > 1:
+        raise InvalidInput("A dict must hold columns: lists of one length. Put a single pair in a list.", "source")
+    return _records((dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)), limit)
 
 
 def _records(records: Iterable[Any], limit: int | None) -> Batches:

@@ -24,8 +24,13 @@ def is_table(source: object) -> bool:
     return reader_of(source) is not None
 
 
-def pack_table(source: Any, columns: Columns, file: IO[bytes], limit: int | None = None) -> None:
-    """As `packing.pack`. The same table gives the same bytes."""
+def pack_table(
+    source: Any, columns: Columns, file: IO[bytes], limit: int | None = None, in_place: bool = False
+) -> None:
+    """As `packing.pack`. The same table gives the same bytes.
+
+    With `in_place`, images that are files stay where they are, for a run on this machine: see `Packed`.
+    """
     if (read := reader_of(source)) is None:
         raise InvalidInput(
             f"A source of type {type(source).__name__} cannot be read. Give a path, a URL, a pandas, Polars or Arrow "
@@ -38,4 +43,4 @@ def pack_table(source: Any, columns: Columns, file: IO[bytes], limit: int | None
     found, place = find_columns(_NAME, first.columns, columns), (Path.cwd() / "table").as_posix()
     locate = partial(reference, manifest=place, access=Access(), max_bytes=Limits().image_bytes)
     tables = pair_tables(chain([first], batches), found, columns, locate)
-    write_packed(tables, place, file, has_images=found.image is not None, has_captions=found.caption is not None)
+    write_packed(tables, place, file, found.image is not None, found.caption is not None, in_place)

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from pairsieve.errors import BadRow, InvalidInput
+from pairsieve.errors import BadRow, Forbidden, InvalidInput
 from pairsieve.guards.access import WEB, Access
 from pairsieve.guards.limits import MB, Limits
 from pairsieve.schema.rows import AS_WRITTEN, EXTRA, ROW_SCHEMA, Columns, first_rows, named
@@ -30,10 +30,14 @@ def pack(uri: str, columns: Columns, file: IO[bytes], limit: int | None = None) 
     write_packed(tables, uri, file, has_images=source.has_images, has_captions=source.has_captions)
 
 
-def write_packed(tables: Iterable[pa.Table], uri: str, file: IO[bytes], has_images: bool, has_captions: bool) -> None:
-    """`uri` is the source's place, from whose folder on the images are named."""
+def write_packed(
+    tables: Iterable[pa.Table], uri: str, file: IO[bytes], has_images: bool, has_captions: bool, in_place: bool = False
+) -> None:
+    """Images are named from the folder of `uri` on. With `in_place`, those that are files are not copied in."""
     with zipfile.ZipFile(file, "w") as archive:
-        parts = (part for table in tables for part in _with_images(named(table, uri)))
+        parts = (named(table, uri) for table in tables)
+        if not in_place:
+            parts = (part for table in parts for part in _with_images(table))
         for number, table in enumerate(parts):
             with archive.open(zipfile.ZipInfo(f"{number:08d}.parquet"), "w", force_zip64=True) as member:
                 pq.write_table(table, member, compression="none", use_dictionary=False, write_statistics=False)
@@ -60,10 +64,13 @@ def _with_images(table: pa.Table) -> Iterator[pa.Table]:
 
 
 class Packed:
-    """Reads what `pack` wrote, as a `Source` would. The file came from a client, so it may name no path."""
+    """Reads what `pack` wrote, as a `Source` would.
 
-    def __init__(self, folder: Folder, name: str) -> None:
-        self._folder, self._name = folder, name
+    A file from a client may name no path. Only for a run's own file, `access` says which paths it may name.
+    """
+
+    def __init__(self, folder: Folder, name: str, access: Access | None = None) -> None:
+        self._folder, self._name, self._access = folder, name, access
         self.estimate = None
         first = next(self.tables(), _SCHEMA.empty_table())
         self.extra_columns = [name.removeprefix(EXTRA) for name in first.column_names if name.startswith(EXTRA)]
@@ -74,7 +81,8 @@ class Packed:
         try:
             with self._folder.open(self._name) as file, zipfile.ZipFile(file) as archive:
                 for member in archive.infolist():
-                    yield _read_part(archive, member)
+                    table = _read_part(archive, member)
+                    yield _without_paths(table) if self._access is None else _with_allowed_paths(table, self._access)
         except (zipfile.BadZipFile, pa.ArrowException, KeyError, ValueError) as error:
             raise InvalidInput(f"{self._name} is damaged, or was not packed by pairsieve's client.", "file") from error
 
@@ -88,8 +96,25 @@ def _read_part(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> pa.Table:
         raise ValueError
     table = parquet.read()
     columns = {field.name: table[field.name].cast(field.type) for field in _SCHEMA}
-    is_web = pc.match_substring_regex(columns["uri"], "^https?://")
     no_place = pa.nulls(len(table), pa.int64())
-    columns |= {"uri": pc.if_else(is_web, columns["uri"], None), "offset": no_place, "length": no_place}
+    columns |= {"offset": no_place, "length": no_place}
     columns |= {name: table[name].cast(pa.string()) for name in table.column_names if name.startswith(AS_WRITTEN)}
     return pa.table(columns | {name: table[name] for name in table.column_names if name.startswith(EXTRA)})
+
+
+def _without_paths(table: pa.Table) -> pa.Table:
+    is_web = pc.match_substring_regex(table["uri"], "^https?://")
+    return table.set_column(_SCHEMA.get_field_index("uri"), "uri", pc.if_else(is_web, table["uri"], None))
+
+
+def _with_allowed_paths(table: pa.Table, access: Access) -> pa.Table:
+    names = ["uri", "problem_stage", "problem", "problem_detail"]
+    rows = table.select(names).to_pylist()
+    for row, is_inside in zip(rows, table["data"].is_valid().to_pylist(), strict=True):
+        try:
+            row["uri"] = access.check(row["uri"]) if row["uri"] and not is_inside else None
+        except Forbidden as error:
+            row |= {"uri": None, "problem_stage": "load", "problem": "path_not_allowed", "problem_detail": str(error)}
+    for name in names:
+        table = table.set_column(_SCHEMA.get_field_index(name), name, pa.array([r[name] for r in rows], pa.string()))
+    return table

@@ -29,8 +29,8 @@ def _table(batch: ManifestRows, found: Columns, asked: Columns, locate: Callable
     for row, caption, key in zip(rows, captions, keys, strict=True):
         if caption is not None:
             row.raw_caption = caption if type(caption) is str else caption_text(caption)
-        if key is not None and key != "":
-            row.key = as_text(key)
+        if key is not None:
+            row.key = as_text(key) or None
     if list in map(type, captions):  # the first caption is judged, and none is lost
         consumed.discard(found.caption)
     for index, problem in batch.problems.items():
