@@ -1,5 +1,6 @@
 """Tables in the caller's memory, packed as a manifest in the working directory would be."""
 
+from contextlib import closing
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -15,6 +16,7 @@ from pairsieve.sources.names import find_columns
 from pairsieve.sources.packing import write_packed
 from pairsieve.sources.pairs import pair_tables
 from pairsieve.sources.references import reference
+from pairsieve.sources.zipped_images import ZippedImages
 
 _NAME = "The table"
 
@@ -25,11 +27,11 @@ def is_table(source: object) -> bool:
 
 
 def pack_table(
-    source: Any, columns: Columns, file: IO[bytes], limit: int | None = None, in_place: bool = False
+    source: Any, columns: Columns, file: IO[bytes], limit: int | None = None, access: Access | None = None
 ) -> None:
     """As `packing.pack`. The same table gives the same bytes.
 
-    With `in_place`, images that are files stay where they are, for a run on this machine: see `Packed`.
+    `access` is that of a run on this machine. Images that are files then stay where they are: see `Packed`.
     """
     if (read := reader_of(source)) is None:
         raise InvalidInput(
@@ -41,6 +43,8 @@ def pack_table(
     if (first := next(batches, None)) is None:
         raise NoRows(_NAME)
     found, place = find_columns(_NAME, first.columns, columns), (Path.cwd() / "table").as_posix()
-    locate = partial(reference, manifest=place, access=Access(), max_bytes=Limits().image_bytes)
-    tables = pair_tables(chain([first], batches), found, columns, locate)
-    write_packed(tables, place, file, found.image is not None, found.caption is not None, in_place)
+    most = Limits().image_bytes
+    locate = partial(reference, manifest=place, access=Access(), max_bytes=most)
+    with closing(ZippedImages(access or Access(), most, locate)) as images:
+        tables = pair_tables(chain([first], batches), found, columns, images.locate)
+        write_packed(tables, place, file, found.image is not None, found.caption is not None, access is not None)

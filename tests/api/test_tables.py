@@ -13,6 +13,7 @@ import pytest
 from PIL import Image
 
 from pairsieve.errors import InvalidInput
+from pairsieve.guards.access import Access
 from pairsieve.schema.rows import Columns
 from pairsieve.sources.memory import pack_table
 from tests.harness import NO_MODELS, pairs, picture
@@ -55,7 +56,11 @@ def test_only_a_list_can_be_left_for_the_service_to_read(service):
 def test_an_uploaded_table_cannot_name_a_file_of_the_service(service, tmp_path):
     (tmp_path / "a.jpg").write_bytes(picture(1))
     pack_table(
-        [*pairs(1), {"image": tmp_path / "a.jpg", "caption": "A pattern"}], Columns(), file := io.BytesIO(), None, True
+        [*pairs(1), {"image": tmp_path / "a.jpg", "caption": "A pattern"}],
+        Columns(),
+        file := io.BytesIO(),
+        None,
+        Access(),
     )
     form = {"files": {"file": ("t.pairsieve", file.getvalue())}, "data": {"recipe": json.dumps(NO_MODELS)}}
     job = service.client.wait(service.http.post("/v1/jobs", **form).json()["id"])

@@ -1,3 +1,5 @@
+import os
+
 from pairsieve.recipe import Recipe
 from pairsieve.recipe.typed import parse_setting
 from pairsieve_app.cli.options import options
@@ -38,3 +40,22 @@ def test_a_stage_without_options_says_so():
 
 def test_a_mistyped_stage_gets_the_nearest_name():
     assert "Did you mean 'aesthetic'?" in run("options", "esthetic", code=1).stderr
+
+
+def test_an_installed_stage_is_listed(tmp_path, monkeypatch):
+    (tmp_path / "wide.py").write_text("""
+import enum, pydantic, pairsieve
+class Side(enum.Enum):
+    LONG = "long"
+    SHORT = "short"
+class Options(pydantic.BaseModel):
+    side: Side = pydantic.Field(Side.LONG, description="Which one.")
+stage = pairsieve.Filter("wide", len, min=1.5, options=Options)
+""")
+    (info := tmp_path / "wide-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: wide\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[pairsieve.stages]\nwide = wide:stage\n")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    listing = run("options", "wide").stdout
+    assert {"wide.enabled=false", "wide.min=1.5"} < set(settings(listing))
+    assert "wide.side=long Which one. Takes one of long, short." in " ".join(listing.split())

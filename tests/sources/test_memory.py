@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 import tracemalloc
+import zipfile
 from decimal import Decimal
 from itertools import count
 from pathlib import Path
@@ -64,9 +65,9 @@ def beside_an_image(tmp_path, monkeypatch):
     Path("a.jpg").write_bytes(JPEG + b"a")
 
 
-def packed(source, limit=None, in_place=False, **columns):
+def packed(source, limit=None, access=None, **columns):
     file = io.BytesIO()
-    pack_table(source, Columns(**columns), file, limit, in_place)
+    pack_table(source, Columns(**columns), file, limit, access)
     return file.getvalue()
 
 
@@ -143,6 +144,21 @@ def test_a_dataset_keeps_its_selection_its_order_and_its_files():
     assert order != sorted(order) == [3, 5, 7, 9]
     expected = [(str(number), images[number]["bytes"] or JPEG + b"a") for number in order]
     assert pick(chosen, "key", "data") == pick(chosen.to_iterable_dataset(), "key", "data") == expected
+
+
+def test_a_dataset_may_name_images_in_a_zip_on_this_machine(tmp_path):
+    with zipfile.ZipFile("z.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("cats/1.jpg", JPEG)
+    paths = [f"zip://cats/{n}.jpg::{tmp_path / name}" for n, name in [(1, "z.zip"), (2, "z.zip"), (1, "a.jpg")]]
+    paths.append(f"zip://cats/1.jpg::simplecache::{tmp_path / 'z.zip'}")
+    dataset = datasets.Dataset.from_dict({"image": paths}).cast_column("image", datasets.Image())
+    assert pick(dataset, "data", "problem") == [
+        (JPEG, None),
+        (None, "not_found"),
+        (None, "unreadable"),
+        (None, "path_not_allowed"),
+    ]
+    assert set(pick(dataset, "problem", access=Access(paths=[str(tmp_path / "other")]))) == {("path_not_allowed",)}
 
 
 def test_other_columns_of_any_type_ride_along():
@@ -234,7 +250,7 @@ def test_only_a_few_images_are_encoded_at_once(form, monkeypatch):
 
 def test_images_left_in_place_are_named_only_to_a_run_that_may_read_them(tmp_path):
     images = ["a.jpg", "../elsewhere.jpg", "https://example.org/b.jpg", JPEG]
-    data = packed([{"image": image} for image in images], in_place=True)
+    data = packed([{"image": image} for image in images], access=Access())
     here, outside = str(tmp_path / "a.jpg"), str(tmp_path.parent / "elsewhere.jpg")
 
     def places(access):

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from pairsieve.errors import InvalidInput
-from pairsieve.recipe import Recipe
 from pairsieve.recipe.options import nearest
+from pairsieve.recipe.plugins import documented_recipe
 from pairsieve.recipe.presets import PRESETS
 
 Schema = dict[str, Any]
@@ -31,7 +31,7 @@ _BOUNDS = {
 
 def options(stage: str | None) -> str:
     """Each option as `--set` takes it, with its default, and below that its meaning and its choices."""
-    recipe = Recipe
+    recipe = documented_recipe()
     if stage is not None and stage not in recipe.model_fields:
         raise InvalidInput(f"There is no stage '{stage}'. {nearest(stage, recipe.model_fields)}")
     schema, defaults = recipe.model_json_schema(), recipe().model_dump(mode="json")
