@@ -38,9 +38,10 @@ def _compiles(pattern: str) -> str:
 
 
 def _host(entry: str) -> str:
-    if "//" not in entry and (entry.lower().endswith(_FILE_ENDINGS) or "/" in entry.rstrip("/")):
+    is_path = "//" not in entry and "/" in entry.rstrip("/")
+    if is_path or (host := listed_host(entry)).endswith(_FILE_ENDINGS):
         raise ValueError(f"{entry[:80]!r} looks like a file. Name that in allow_hosts_file or refuse_hosts_file")
-    return listed_host(entry)
+    return host
 
 
 def _not_empty(entries: list[str]) -> list[str]:

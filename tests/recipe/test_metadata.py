@@ -33,6 +33,7 @@ def test_rules_as_they_are_typed(setting, expected):
         ({"allow_hosts": []}, "no row pass"),
         ({"refuse_hosts": ["blocked.txt"]}, "refuse_hosts_file"),
         ({"refuse_hosts": ["lists/blocked"]}, "refuse_hosts_file"),
+        ({"refuse_hosts": ["file://blocked.txt/"]}, "refuse_hosts_file"),
         ({"allow_hosts": ["cdn*.a.test"]}, "not a host"),
         ({"refuse_hosts": [f"{number}.test" for number in range(10_001)]}, "in a file"),
     ],
