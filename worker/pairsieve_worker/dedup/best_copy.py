@@ -24,7 +24,7 @@ class Choice:
     comparisons: int
     """Pairs of different files that were compared, those behind `known` included."""
     known: pa.Table
-    """Hand it back with the same pool and matching options: rows that it covers are not searched again."""
+    """Pass it to the next call with the same reader and options, and the rows that it covers are not searched again."""
 
 
 def choose(

@@ -1,4 +1,4 @@
-"""The last word on pairs whose thumbnails match: embeddings on those with a mark, image files on those with print."""
+"""Further checks of pairs whose thumbnails match: by embedding if one has a mark, by their files if they hold print."""
 
 import numpy as np
 import pyarrow as pa
@@ -12,28 +12,28 @@ from pairsieve_worker.dedup.semantic import SemanticMatcher
 from pairsieve_worker.dedup.thumbnails.judge import Ruling
 
 _FILE = pa.schema({"sha256": pa.string()} | dict.fromkeys(("file_bytes", "width", "height"), pa.int64()))
-_LOOKS_PER_CHECKPOINT = 128
+_PAIRS_PER_CHECKPOINT = 128
 
 
 def confirm(
     reader: RowReader, pairs: np.ndarray, ruling: Ruling, use_embeddings: bool, context: DedupContext
 ) -> np.ndarray:
     """What `Matcher.compare` says of `pairs`, given the ruling on their thumbnails."""
-    same, lead, marked, must_look, may_look, poses = (values.numpy().copy() for values in ruling)
-    # A watermark leaves a picture's meaning as it was, and a print does not.
+    same, lead, marked, needs_files, wants_files, poses = (values.numpy().copy() for values in ruling)
+    # A watermark hardly moves an image's embedding, while a design printed on a product does.
     least = context.clip.marked_copy_cosine if context.clip else None
     if use_embeddings and least and (asked := same & (marked != 0)).any():
         same[asked] = ~np.isnan(SemanticMatcher(reader, least, context).compare(pairs[asked]))
-    if use_embeddings and not reader.files and (asked := same & must_look).any():
-        must_look[asked] = ~_are_photos(reader, pairs[asked], context)
-    (asked,) = np.nonzero(same & (must_look | may_look))
-    for pair, answer in zip(asked, _look(reader, pairs[asked], poses[asked], context), strict=True):
-        same[pair] = not must_look[pair] if answer is None else answer
+    if use_embeddings and not reader.files and (asked := same & needs_files).any():
+        needs_files[asked] = ~_are_photos(reader, pairs[asked], context)
+    (asked,) = np.nonzero(same & (needs_files | wants_files))
+    for pair, answer in zip(asked, _compare_files(reader, pairs[asked], poses[asked], context), strict=True):
+        same[pair] = not needs_files[pair] if answer is None else answer
     return np.where(same, lead * np.where(marked == -lead, UNMARKED, 1), np.nan)
 
 
 def _are_photos(reader: RowReader, pairs: np.ndarray, context: DedupContext) -> np.ndarray:
-    """Wires and twigs pass for print. A photo that has them must still be found where there is no file to look at."""
+    """A collection has no files to compare print in. Photos are exempt, since their wires and twigs look like print."""
     if not context.kinds:
         return np.zeros(len(pairs), bool)
     ids, places = rows_of(pairs)
@@ -41,8 +41,8 @@ def _are_photos(reader: RowReader, pairs: np.ndarray, context: DedupContext) -> 
     return np.asarray((kinds[places] == "photo").all(1))
 
 
-def _look(reader: RowReader, pairs: np.ndarray, poses: np.ndarray, context: DedupContext) -> list[bool | None]:
-    """`look_closer` for each pair, or None where there are no files."""
+def _compare_files(reader: RowReader, pairs: np.ndarray, poses: np.ndarray, context: DedupContext) -> list[bool | None]:
+    """`same_at_full_size` for each pair, or None where there are no files."""
     if not reader.files or not len(pairs):
         return [None] * len(pairs)
     ids, places = rows_of(pairs)
@@ -50,7 +50,7 @@ def _look(reader: RowReader, pairs: np.ndarray, poses: np.ndarray, context: Dedu
     originals = [Original(file, **columns) for file, columns in zip(reader.files(ids), measured, strict=True)]
     tasks = [(originals[first], originals[second], pose) for (first, second), pose in zip(places, poses, strict=True)]
     answers: list[bool | None] = []
-    for start in range(0, len(tasks), _LOOKS_PER_CHECKPOINT):
+    for start in range(0, len(tasks), _PAIRS_PER_CHECKPOINT):
         context.checkpoint()
-        answers += context.map(same_at_full_size, tasks[start : start + _LOOKS_PER_CHECKPOINT])
+        answers += context.map(same_at_full_size, tasks[start : start + _PAIRS_PER_CHECKPOINT])
     return answers

@@ -1,4 +1,4 @@
-"""What the search for copies borrows from the worker."""
+"""What the search for copies needs of the worker: its device, its subprocesses, and facts about the CLIP model."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -22,4 +22,4 @@ class DedupContext:
     clip: KnownClip | None = None
     """What is known of the model that made the embeddings."""
     kinds: KindHead | None = None
-    """That model's head, if it has one."""
+    """That model's head for the kind of image, if it has one."""

@@ -1,4 +1,4 @@
-"""What a search has learnt about a set of rows. It is stored, so that deciding again needs no new search."""
+"""The comparisons that a search has made among some rows. It is stored, so that deciding again needs no new search."""
 
 from dataclasses import dataclass, field
 

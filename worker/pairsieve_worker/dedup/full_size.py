@@ -10,6 +10,7 @@ from scipy import ndimage
 from pairsieve.errors import BadRow
 from pairsieve.schema.rows import Ref
 from pairsieve.sources.fetch import read_images
+from pairsieve_worker.dedup import thresholds
 from pairsieve_worker.images.decode import decode
 from pairsieve_worker.images.load import changed_file
 
@@ -17,8 +18,8 @@ _LONGEST_SIDE, _MOST_PIXELS = 4096, 1_200_000  # of a decoded file, and of what 
 _BLUR = 0.9  # pixels: hides how each file was resampled, and leaves a character 6 pixels high its shape
 _RIM = 4  # pixels along an edge, where filters see past it
 _SAMPLE, _STEPS = 8000, 6  # edge pixels that the fits read, and Lucas-Kanade steps
-# In levels of 255. Set between re-encoded copies of real screenshots and receipts, and ones with a changed character.
-_FLOOR, _TIMES_USUAL, _CEILING = 3.0, 4.5, 24.0
+_EDGE_STEEPNESS = 0.15  # of the steepest, from which a pixel counts as an edge
+_USUAL_QUANTILE = 0.9  # of the differences at edges
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Original:
 def same_at_full_size(task: tuple[Original, Original, np.ndarray]) -> bool:
     """Whether two files show the same, given the first's pose in the second."""
     worst, usual = differences(_grey(task[0]), _grey(task[1]), task[2])
-    return worst < min(_FLOOR + _TIMES_USUAL * usual, _CEILING)
+    return worst < min(thresholds.FULL_SIZE_FLOOR + thresholds.FULL_SIZE_FACTOR * usual, thresholds.FULL_SIZE_CEILING)
 
 
 def differences(first: Image.Image, second: Image.Image, pose: np.ndarray) -> tuple[float, float]:
@@ -47,7 +48,7 @@ def differences(first: Image.Image, second: Image.Image, pose: np.ndarray) -> tu
     levels, other = _smooth(first, size), _smooth(second, other_size)
     down, across = np.gradient(levels)
     steepness = np.abs(down) + np.abs(across)
-    places = np.flatnonzero(steepness >= 0.15 * steepness.max())
+    places = np.flatnonzero(steepness >= _EDGE_STEEPNESS * steepness.max())
     edges = np.unravel_index(places[:: len(places) // _SAMPLE + 1], levels.shape)
 
     warp = _to_pixels(other_size) @ pose @ np.linalg.inv(_to_pixels(size))
@@ -59,12 +60,12 @@ def differences(first: Image.Image, second: Image.Image, pose: np.ndarray) -> tu
     seen = tuple(axis[shared[edges]] for axis in edges)
     if not len(seen[0]):
         return np.inf, 0
-    # What another tone or sharpness explains is no difference.
+    # Fit a change of brightness, contrast and sharpness, and keep only the difference that it leaves.
     terms = [np.ones_like(levels), levels, *(ndimage.correlate1d(levels, [1, -2, 1], axis) for axis in (0, 1))]
     error = np.asarray(moved) - levels
     factors = np.linalg.lstsq(np.stack([term[seen] for term in terms], 1), error[seen])[0]
     error = np.abs(error - sum(factor * term for factor, term in zip(factors, terms, strict=True))) * shared
-    return float(error.max()), float(np.quantile(error[seen], 0.9))
+    return float(error.max()), float(np.quantile(error[seen], _USUAL_QUANTILE))
 
 
 def _refined(
@@ -75,7 +76,7 @@ def _refined(
     edges: tuple[np.ndarray, ...],
     other: np.ndarray,
 ) -> np.ndarray:
-    """A pose from thumbnails is right to about a pixel here. Lucas-Kanade steps make that a small part of one."""
+    """A pose from thumbnails is right to about a pixel here. Lucas-Kanade steps bring it to a fraction of one."""
     points = np.stack([edges[1] + 0.5, edges[0] + 0.5, np.ones(len(levels))])
     terms = np.concatenate([across * points, down * points, [levels, points[2]]]).T
     for _ in range(_STEPS):

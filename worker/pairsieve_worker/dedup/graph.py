@@ -1,4 +1,4 @@
-"""What the matches so far say: who is kept, and which pairs are worth comparing next. A lower rank is better."""
+"""From the matches so far: which images are kept, and which pairs to compare next. A lower rank is better."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from pairsieve_worker.dedup.pairs import distinct
 
 
 def owners(rank: np.ndarray, present: np.ndarray, matches: np.ndarray) -> np.ndarray:
-    """Best first, an image is kept unless it matches one that is."""
+    """The kept image that each matches, or itself. Best first, an image is kept unless it matches a kept one."""
     matches = _better_first(matches, rank)
     matches = matches[present[matches[:, 0]]]
     taken: dict[int, int] = {}
@@ -18,10 +18,10 @@ def owners(rank: np.ndarray, present: np.ndarray, matches: np.ndarray) -> np.nda
     return owner
 
 
-def loose_ends(owner: np.ndarray, matches: np.ndarray) -> np.ndarray:
-    """Where a match reaches from one cluster into another, each side is worth comparing with the other's owner.
+def across_clusters(owner: np.ndarray, matches: np.ndarray) -> np.ndarray:
+    """For each match that joins two clusters, pairs of either side and its owner with the other side's owner.
 
-    So an absent image still leads from one of its copies to the next.
+    So two copies still get compared when the image that links them is absent.
     """
     first, second = matches[owner[matches[:, 0]] != owner[matches[:, 1]]].T
     ends = ((owner[first], owner[second]), (owner[first], second), (first, owner[second]))
@@ -47,7 +47,7 @@ def to_best_partners(pairs: np.ndarray, rank: np.ndarray) -> np.ndarray:
 
 
 def within_groups(images: np.ndarray, group: np.ndarray, reach: int) -> np.ndarray:
-    """Each image with the next `reach` of its group."""
+    """Pairs of each image with the next `reach` images of its group."""
     order = np.argsort(group, kind="stable")
     ends = (np.stack([order[:-step], order[step:]], 1) for step in range(1, reach + 1))
     return distinct(*(images[end[group[end[:, 0]] == group[end[:, 1]]]] for end in ends))

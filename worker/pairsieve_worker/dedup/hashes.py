@@ -7,10 +7,11 @@ import numpy as np
 
 from pairsieve.recipe.dedup import DedupOptions
 from pairsieve.storage.row_reader import RowReader
+from pairsieve_worker.dedup import thresholds
 from pairsieve_worker.dedup.context import DedupContext
 from pairsieve_worker.dedup.pairs import NO_PAIRS, distinct, member_of, rows_of
 
-_ENOUGH_MATCHES = 8
+_ENOUGH_MATCHES = 8  # for one query in one band; `Clusters` searches again for images with many copies
 
 
 class HashMatcher:
@@ -45,7 +46,10 @@ class HashMatcher:
         return np.where(distances(hashes[places[:, 0]], hashes[places[:, 1]]) <= self._distance, 0, np.nan)
 
     def _masks(self, words: int) -> Iterator[np.ndarray]:
-        """Cut into `distance + k` bands, two close hashes agree on some k of them. Short bands go in twos."""
+        """Bit masks, under at least one of which any two hashes within the distance are equal.
+
+        If a hash is cut into `distance + k` bands, two close ones agree on k of them. k is 2 where bands are short.
+        """
         together = 2 if self._distance < 10 and self._bits < 20 * (self._distance + 1) else 1
         bands = min(self._distance, self._bits) + together
         for chosen in combinations(range(bands), together):
@@ -58,28 +62,27 @@ def distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def having_close_hashes(asked: np.ndarray, held: np.ndarray, same_rows: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Which of two lists of 64-bit hashes have one within 8 bits in the other list. It may miss distant ones.
+    """Which of two lists of 64-bit hashes have a close one in the other list. It may miss the least close.
 
     With `same_rows`, the lists are one and a hash is not its own neighbour.
     """
     close_asked, close_held = [], []
     for turn in range(0, 64, 16):
-        # Sorted with each quarter in front in turn, a hash stands beside those that share that quarter.
-        asked_keys, held_keys = (np.sort(_turned(hashes, turn)) for hashes in (asked, held))
+        # Rotate each 16-bit quarter to the front and sort: hashes that share that quarter then lie side by side.
+        asked_keys, held_keys = (np.sort(_rotated(hashes, turn)) for hashes in (asked, held))
         places = np.arange(len(asked)) if same_rows else np.searchsorted(held_keys, asked_keys)
         for offset in (-2, -1, 1, 2) if same_rows else (-2, -1, 0, 1):
             beside = held_keys[(places + offset).clip(0, len(held) - 1)]
-            close = (
-                (np.bitwise_count(asked_keys ^ beside) <= 8) & (places + offset >= 0) & (places + offset < len(held))
-            )
-            close_asked.append(_turned(asked_keys[close], -turn))
-            close_held.append(_turned(beside[close], -turn))
+            close = np.bitwise_count(asked_keys ^ beside) <= thresholds.MAX_HASH_DISTANCE
+            close &= (places + offset >= 0) & (places + offset < len(held))
+            close_asked.append(_rotated(asked_keys[close], -turn))
+            close_held.append(_rotated(beside[close], -turn))
     return member_of(asked, np.concatenate(close_asked)), member_of(held, np.concatenate(close_held))
 
 
-def _turned(hashes: np.ndarray, bits: int) -> np.ndarray:
-    turned: np.ndarray = hashes << np.uint64(bits % 64) | hashes >> np.uint64(-bits % 64)
-    return turned
+def _rotated(hashes: np.ndarray, bits: int) -> np.ndarray:
+    rotated: np.ndarray = hashes << np.uint64(bits % 64) | hashes >> np.uint64(-bits % 64)
+    return rotated
 
 
 def _key(words: np.ndarray) -> np.ndarray:

@@ -45,10 +45,10 @@ def find_in_collection(
     options: DedupOptions,
     context: DedupContext,
 ) -> np.ndarray:
-    """For each eligible row, the id in `members` of a copy, or -1. Given captions, the copy has the row's caption."""
+    """For each eligible row, the id of a copy in `collection`, or -1. Given captions, the copy must have the row's."""
     if options.method == "none" or not len(eligible) or not len(collection):
         return np.full(len(eligible), -1)
-    # Members come first, so that they keep their ids and are the first of any rows that are alike.
+    # The collection's rows come first, so that they keep their ids and `first_alike` prefers them.
     both, held, order = collection + reader, len(collection), np.argsort(eligible)
     ids = np.concatenate([np.arange(held), held + eligible[order]])
     caption = np.zeros(len(ids), int)
@@ -67,7 +67,8 @@ def find_in_collection(
             ids, matcher.propose(ids[asking], np.flatnonzero(member_of(caption[:held], caption[asking])))
         )
         if captions_text is not None:
-            # An image kept under many captions fills every list of neighbours, so the caption proposes too.
+            # An image that is kept under many captions fills every list of neighbours. So also compare each row with
+            # the first that has its caption.
             pairs = distinct(pairs[np.diff(caption[pairs])[:, 0] == 0], np.stack([caption[asking], asking], 1))
         if len(pairs):
             member, row = pairs[~np.isnan(matcher.compare(ids[pairs]))].T

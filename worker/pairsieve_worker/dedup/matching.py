@@ -26,6 +26,7 @@ from pairsieve_worker.engine.judgement import Judgement
 from pairsieve_worker.engine.stage import fingerprint_of
 from pairsieve_worker.engine.stored import fingerprints, refs
 
+# Each job whose kept images count as kept already, with its collection.
 Held = Sequence[tuple[Collection, Member]]
 
 

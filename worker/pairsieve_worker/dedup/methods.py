@@ -1,4 +1,4 @@
-"""What every method of matching offers: it proposes pairs of rows, then compares them."""
+"""The interface that the methods of `dedup.method` share. Each proposes pairs, then compares them."""
 
 import hashlib
 from pathlib import Path
@@ -8,12 +8,12 @@ import numpy as np
 
 from pairsieve.recipe.dedup import DedupOptions
 from pairsieve.storage.row_reader import RowReader
+from pairsieve_worker.dedup import thresholds
 from pairsieve_worker.dedup.context import DedupContext
 from pairsieve_worker.dedup.hashes import HashMatcher
 
-UNMARKED = 2
+UNMARKED = 2  # see `Matcher.compare`
 WEIGHTS = Path(__file__).parent / "thumbnails/network.json"
-_RULES = 2  # raise it with any change of code that can change a match
 
 
 class Matcher(Protocol):
@@ -21,7 +21,7 @@ class Matcher(Protocol):
         """(n, 2) ids of a query and a target that may be copies. A query with many copies need get only a few."""
 
     def compare(self, pairs: np.ndarray) -> np.ndarray:
-        """For each pair: NaN if the images differ, else 1 if the first is the better copy, -1 if the second, or 0.
+        """Each pair's lead: NaN if the images differ, else 1 if the first is the better copy, -1 if the second, or 0.
 
         `UNMARKED` takes the place of 1 where the worse copy has a mark that the better one lacks.
         """
@@ -29,11 +29,11 @@ class Matcher(Protocol):
 
 def rules_version() -> str:
     """Changes with whatever decides a match, so that matches stored under other rules are not reused."""
-    return f"{_RULES}-{hashlib.sha256(WEIGHTS.read_bytes()).hexdigest()}"
+    return f"{thresholds.RULES_VERSION}-{hashlib.sha256(WEIGHTS.read_bytes()).hexdigest()}"
 
 
 def matcher_for(reader: RowReader, options: DedupOptions, context: DedupContext) -> Matcher:
-    """For methods that look past the bytes. Only those that need torch import it."""
+    """For the methods other than `exact` and `none`. The imports are late so that `hash` runs without torch."""
     if options.method == "hash":
         return HashMatcher(reader, options, context)
     if options.method == "semantic":

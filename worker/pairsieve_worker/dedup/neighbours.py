@@ -1,4 +1,4 @@
-"""Nearest neighbours among unit vectors: exact on a GPU and in small pools, else through an inverted file."""
+"""Nearest neighbours among unit vectors: exact on a GPU and among few vectors, else through an inverted file."""
 
 from collections.abc import Callable
 
@@ -7,12 +7,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from pairsieve_worker.dedup import thresholds
 from pairsieve_worker.dedup.context import DedupContext
 from pairsieve_worker.dedup.pairs import NO_PAIRS, distinct
 
-EXACT_PRODUCTS = 300_000_000
-_PROBES = 12
-_BLOCK = 131_072
+EXACT_PRODUCTS = 300_000_000  # queries times targets, up to which a CPU compares them all
+_PROBES = 12  # k-means cells that each query searches
+_BLOCK = 131_072  # targets read at once
 
 
 def neighbours(
@@ -28,14 +29,14 @@ def neighbours(
     """
     if not len(queries) or not len(targets) or not (asked := vectors(queries)).size:
         return NO_PAIRS
-    # One more than is wanted, since a query may meet itself. Small pools can afford to look further.
-    search = _Search(asked, len(targets), 9 if len(targets) <= 5000 else 4, context)
+    wanted = thresholds.NEIGHBOURS_IN_SMALL_SEARCH if len(targets) <= thresholds.SMALL_SEARCH else thresholds.NEIGHBOURS
+    search = _Search(asked, len(targets), wanted + 1, context)  # one more, since a query may find itself
     step = max(_BLOCK, len(queries))
     for block in (targets[start : start + step] for start in range(0, len(targets), step)):
         if np.array_equal(block, queries):
-            search.meet(search.queries, block)
+            search.add_targets(search.queries, block)
         elif (held := vectors(block)).size:
-            search.meet(torch.from_numpy(held).to(search.queries.device), block)
+            search.add_targets(torch.from_numpy(held).to(search.queries.device), block)
     cosines, found = search.cosines.cpu().numpy(), search.found.cpu().numpy()
     who, rank = np.nonzero(cosines >= least)
     return distinct(np.stack([queries[who], found[who, rank]], 1))
@@ -49,24 +50,26 @@ class _Search:
         self.cosines = torch.full((len(queries), count), -2.0, device=self._device.torch)
         self.found = torch.zeros_like(self.cosines, dtype=torch.int64)
         self._centres: Tensor | None = None
-        self._askers = [torch.arange(len(queries), device=self._device.torch)]
+        self._queries_by_cell = [torch.arange(len(queries), device=self._device.torch)]
         if not self._device.is_gpu and len(queries) >= 1000 and len(queries) * targets > EXACT_PRODUCTS:
             self._centres = self._train(2 * round(len(queries) ** 0.5))
             self._probed = self._nearest(self.queries, self._centres, _PROBES)[1]
-            self._askers = [places // _PROBES for places in _groups(self._probed.flatten(), len(self._centres))]
+            self._queries_by_cell = [
+                places // _PROBES for places in _groups(self._probed.flatten(), len(self._centres))
+            ]
 
-    def meet(self, targets: Tensor, ids: np.ndarray) -> None:
+    def add_targets(self, targets: Tensor, ids: np.ndarray) -> None:
         """Improve each query's neighbours with the targets in the cells that it probes."""
         names = torch.from_numpy(ids.astype(np.int64)).to(targets.device)
         cells = torch.zeros_like(names)
         if self._centres is not None:
             cells = (self._probed if targets is self.queries else self._nearest(targets, self._centres, 1)[1])[:, 0]
-        for askers, in_cell in zip(self._askers, _groups(cells, len(self._askers)), strict=True):
-            if len(askers) and len(in_cell):
-                cosines, places = self._nearest(self.queries[askers], targets[in_cell], self.found.shape[1])
-                best = torch.cat([self.cosines[askers], cosines], 1).topk(self.found.shape[1])
-                found = torch.cat([self.found[askers], names[in_cell][places]], 1).gather(1, best.indices)
-                self.cosines[askers], self.found[askers] = best.values, found
+        for probing, in_cell in zip(self._queries_by_cell, _groups(cells, len(self._queries_by_cell)), strict=True):
+            if len(probing) and len(in_cell):
+                cosines, places = self._nearest(self.queries[probing], targets[in_cell], self.found.shape[1])
+                best = torch.cat([self.cosines[probing], cosines], 1).topk(self.found.shape[1])
+                found = torch.cat([self.found[probing], names[in_cell][places]], 1).gather(1, best.indices)
+                self.cosines[probing], self.found[probing] = best.values, found
 
     def _train(self, cells: int) -> Tensor:
         """The centres of spherical k-means on an even sample of the queries."""

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from pairsieve.storage.row_reader import RowReader
+from pairsieve_worker.dedup import thresholds
 from pairsieve_worker.dedup.confirm import confirm
 from pairsieve_worker.dedup.context import DedupContext
 from pairsieve_worker.dedup.hashes import having_close_hashes
@@ -22,8 +23,6 @@ from pairsieve_worker.dedup.thumbnails.network import shipped
 from pairsieve_worker.images.fingerprint import unpack
 
 T = TypeVar("T")
-_LEAST_COSINE = 0.7
-_LEAST_OUTLINE_COSINE = 0.5
 _THUMBNAILS = pa.schema(
     {"thumbnail": pa.binary(), "unconverted_thumbnail": pa.binary(), "width": pa.float32(), "height": pa.float32()}
 )
@@ -36,14 +35,16 @@ class PixelMatcher:
 
     def propose(self, queries: np.ndarray, targets: np.ndarray) -> np.ndarray:
         if not self._use_embeddings:
-            return neighbours(self._outlines, queries, targets, _LEAST_OUTLINE_COSINE, self._context)
+            return neighbours(self._outlines, queries, targets, thresholds.MIN_OUTLINE_COSINE, self._context)
         embeddings = partial(self._reader.matrix, name="embedding", dtype=np.float16)
-        by_embedding = neighbours(embeddings, queries, targets, _LEAST_COSINE, self._context)
-        # Hundreds of text cards can share one hash, so outlines say which of them to compare.
+        by_embedding = neighbours(embeddings, queries, targets, thresholds.MIN_EMBEDDING_COSINE, self._context)
+        # Hundreds of text cards can share one hash, so of the images with close hashes only the nearest are compared.
         same_rows, asked = np.array_equal(queries, targets), self._reader.hashes(queries, "phash")[:, 0]
         held = asked if same_rows else self._reader.hashes(targets, "phash")[:, 0]
         asking, holding = having_close_hashes(asked, held, same_rows)
-        return distinct(by_embedding, neighbours(self._outlines, queries[asking], targets[holding], 0.8, self._context))
+        least = thresholds.MIN_OUTLINE_COSINE_WITH_CLOSE_HASH
+        by_outline = neighbours(self._outlines, queries[asking], targets[holding], least, self._context)
+        return distinct(by_embedding, by_outline)
 
     def compare(self, pairs: np.ndarray) -> np.ndarray:
         leads = np.full(len(pairs), np.nan)
@@ -57,27 +58,27 @@ class PixelMatcher:
         ids, places = rows_of(pairs)
         table = self._reader.read(ids, _THUMBNAILS)
 
-        def by(thumbnails: pa.ChunkedArray, which: np.ndarray) -> np.ndarray:
+        def leads_from(thumbnails: pa.ChunkedArray, which: np.ndarray) -> np.ndarray:
             shown, rows = table.set_column(0, "thumbnail", thumbnails), torch.from_numpy(which).split(_PAIRS_PER_DECODE)
             ruling = _joined([self._judge(shown, places[some.numpy()], poses[some]) for some in rows])
             return confirm(self._reader, pairs[which], ruling, self._use_embeddings, self._context)
 
-        leads = by(table["thumbnail"], np.arange(len(pairs)))
+        leads = leads_from(table["thumbnail"], np.arange(len(pairs)))
         # A copy that has lost its colour profile would pass for a variant in other colours.
         unconverted = table["unconverted_thumbnail"]
         if len(again := np.flatnonzero(np.isnan(leads) & unconverted.is_valid().to_numpy()[places].any(1))):
-            leads[again] = by(pc.coalesce(unconverted, table["thumbnail"]), again)
+            leads[again] = leads_from(pc.coalesce(unconverted, table["thumbnail"]), again)
         return leads
 
     def _align(self, pairs: np.ndarray) -> tuple[np.ndarray, Tensor]:
         ids, places = rows_of(pairs)
         sketches, sides = self._on_device(self._sketches(ids)), self._on_device(places.T)
 
-        def work(part: slice) -> tuple[Tensor, Tensor]:
+        def align_batch(part: slice) -> tuple[Tensor, Tensor]:
             alike, poses = align(sketches[sides[:, part]])
             return alike + part.start, poses
 
-        alike, poses = zip(*self._in_batches("aligning sketches", len(pairs), 128, 8192, work), strict=True)
+        alike, poses = zip(*self._in_batches("aligning sketches", len(pairs), 128, 8192, align_batch), strict=True)
         return torch.cat(alike).cpu().numpy(), torch.cat(poses)
 
     def _judge(self, table: pa.Table, pairs: np.ndarray, poses: Tensor) -> Ruling:
@@ -90,11 +91,11 @@ class PixelMatcher:
         sizes = self._on_device(np.stack([table["width"].to_numpy()[rows], table["height"].to_numpy()[rows]], 1))
         sides = self._on_device(places.T)
 
-        def work(part: slice) -> Ruling:
+        def judge_batch(part: slice) -> Ruling:
             pair = sides[:, part]
             return judge(luma[pair], chroma[pair], sizes[pair], poses[part], shipped(luma.device))
 
-        return _joined(self._in_batches("comparing thumbnails", len(pairs), 8, 1024, work))
+        return _joined(self._in_batches("comparing thumbnails", len(pairs), 8, 1024, judge_batch))
 
     def _sketches(self, ids: np.ndarray) -> np.ndarray:
         return self._reader.matrix(ids, "sketch", np.uint8)
@@ -102,13 +103,13 @@ class PixelMatcher:
     def _outlines(self, ids: np.ndarray) -> np.ndarray:
         return torch.cat([_outline(some) for some in torch.from_numpy(self._sketches(ids)).split(1024)]).numpy()
 
-    def _in_batches(self, name: str, count: int, on_cpu: int, on_gpu: int, work: Callable[[slice], T]) -> list[T]:
+    def _in_batches(self, name: str, count: int, on_cpu: int, on_gpu: int, run: Callable[[slice], T]) -> list[T]:
         """A CPU is fastest on batches that fit its cache, a GPU on few large ones."""
         device = self._context.device()
 
         def unless_cancelled(part: slice) -> T:
             self._context.checkpoint()
-            return work(part)
+            return run(part)
 
         return device.in_turns(name, count, on_gpu if device.is_gpu else on_cpu, unless_cancelled)
 
@@ -121,7 +122,7 @@ def _joined(rulings: list[Ruling]) -> Ruling:
 
 
 def _outline(sketches: Tensor) -> Tensor:
-    """A unit vector of a sketch's layout that a mirror leaves as it is."""
+    """A sketch's coarse layout as a unit vector, which is the same for its mirror image."""
     small = torch.nn.functional.avg_pool2d(pixels_of(sketches), 2)
     left, right = (small - small.mean((1, 2), keepdim=True)).chunk(2, 2)
     halves = torch.cat([left + right.flip(2), (left - right.flip(2)).abs()], 2)

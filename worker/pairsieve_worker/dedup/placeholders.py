@@ -7,13 +7,13 @@ import pyarrow as pa
 
 from pairsieve.recipe.dedup import DedupOptions
 from pairsieve.storage.row_reader import RowReader
+from pairsieve_worker.dedup import thresholds
 from pairsieve_worker.dedup.best_copy import choose
 from pairsieve_worker.dedup.context import DedupContext
 from pairsieve_worker.dedup.hashes import having_close_hashes
 from pairsieve_worker.dedup.unrelated_captions import count_unrelated
 
-# A resize flips a few bits, so the commonest repeated hashes draw in the rows whose hashes are close.
-_REPEATS, _MOST_SEEDS = 3, 2000
+_MOST_SEEDS = 2000  # repeated hashes that are looked at, the commonest first
 
 
 def placeholders(
@@ -42,16 +42,16 @@ def placeholders(
 
 
 def _near_repeated_hashes(hashes: np.ndarray, threshold: int) -> tuple[np.ndarray, np.ndarray]:
-    """The places whose hash is close to a repeated one, and for each the commonest such hash."""
+    """The places whose hash is close to a repeated one, as after a resize, and for each the commonest such hash."""
     values, repeats = np.unique(hashes, return_counts=True)
-    often = repeats >= min(_REPEATS, threshold)
+    often = repeats >= min(thresholds.MIN_HASH_REPEATS, threshold)
     if not often.any():
         return np.empty(0, int), hashes[:0]
     places = np.flatnonzero(having_close_hashes(hashes, values[often], same_rows=False)[0])
     near, which = np.unique(hashes[places], return_inverse=True)
     label, waiting = near.copy(), np.arange(len(near))
     for seed in values[often][np.argsort(-repeats[often], kind="stable")][:_MOST_SEEDS]:
-        close = np.bitwise_count(near[waiting] ^ seed) <= 8
+        close = np.bitwise_count(near[waiting] ^ seed) <= thresholds.MAX_HASH_DISTANCE
         label[waiting[close]], waiting = seed, waiting[~close]
     return places, label[which]
 

@@ -10,7 +10,7 @@ from pairsieve_worker.dedup.neighbours import neighbours
 from pairsieve_worker.dedup.pairs import rows_of
 
 _PAIRS_AT_ONCE = 16_384
-_ROUNDING = 0.002  # of a product in half precision
+_ROUNDING = 0.002  # the error of a cosine in half precision
 
 
 class SemanticMatcher:

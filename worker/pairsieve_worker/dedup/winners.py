@@ -1,4 +1,4 @@
-"""Chooses among copies, last, so that the one that stays has passed everything else."""
+"""The dedup stage's verdicts. It follows the filters, so the winner, the copy that stays, has passed them all."""
 
 from dataclasses import dataclass, field
 

@@ -4,13 +4,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from pairsieve_worker.dedup import thresholds
 from pairsieve_worker.dedup.thumbnails.filters import texture
 from pairsieve_worker.dedup.thumbnails.locate import locate
 from pairsieve_worker.dedup.thumbnails.refine import refine
 from pairsieve_worker.images.fingerprint import SKETCH_SIDE, THUMBNAIL_SIDE
 
-_WORTH_REFINING, _WORTH_CONFIRMING = 0.55, 0.6
-_FILLS_A_CPU_CACHE = 64
+_TEXTURE_SIGMA, _REFINING_STEPS = 0.75, 5
+_FILLS_A_CPU_CACHE = 64  # pairs
 
 
 def align(stored: Tensor) -> tuple[Tensor, Tensor]:
@@ -19,13 +20,13 @@ def align(stored: Tensor) -> tuple[Tensor, Tensor]:
     located = map(locate, sketches.split(sketches.shape[1] if sketches.is_cuda else _FILLS_A_CPU_CACHE, 1))
     likeness, poses = (torch.cat(pieces, 1) for pieces in zip(*located, strict=True))
 
-    way, pair, guess = (likeness > _WORTH_REFINING).nonzero().T
-    inner, outer = texture(torch.stack([sketches[way, pair], sketches[1 - way, pair]]), 0.75)
-    refined, poses[way, pair, guess] = refine(inner, outer, poses[way, pair, guess], steps=5)
-    # A regular layout fits in several ways, of which the plainest is the likeliest.
-    likeness.zero_()[way, pair, guess] = refined + 0.04 * (guess == 2) + 0.03 * (guess == 3)
+    way, pair, guess = (likeness > thresholds.MIN_ROUGH_CORRELATION).nonzero().T
+    inner, outer = texture(torch.stack([sketches[way, pair], sketches[1 - way, pair]]), _TEXTURE_SIGMA)
+    refined, poses[way, pair, guess] = refine(inner, outer, poses[way, pair, guess], _REFINING_STEPS)
+    refined = refined + thresholds.UNCROPPED_BONUS * (guess == 2) + thresholds.UNCROPPED_MIRRORED_BONUS * (guess == 3)
+    likeness.zero_()[way, pair, guess] = refined
     best, which = likeness.transpose(0, 1).flatten(1).max(1)
-    (alike,) = (best > _WORTH_CONFIRMING).nonzero().T
+    (alike,) = (best > thresholds.MIN_REFINED_CORRELATION).nonzero().T
 
     way, guess = which[alike] // 4, which[alike] % 4
     poses = poses[way, alike, guess]

@@ -6,14 +6,31 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pairsieve_worker.dedup.thumbnails.filters import blur, points, rim
+from pairsieve_worker.dedup.thumbnails.filters import blur, cells, points, rim
 from pairsieve_worker.dedup.thumbnails.overlay import Overlay
 from pairsieve_worker.images.fingerprint import CELLS
+
+# A cell's energy is the mean square of its fine detail, both pictures' added up. Its error is that of their difference.
+_MARKED_ERROR, _MARKED_ENERGY_FLOOR = 0.25, 20  # a cell is marked if error > share * (energy + floor)
+_AGREEING_ERROR, _AGREEING_ENERGY = 0.15, 2  # it agrees if error < share * energy, and energy > the least
+_SMOOTH_ENERGY = 0.3  # it is smooth if one picture has less
+_FULLY_SEEN = 0.9  # the share of a cell that both pictures must show
+_STRONG_CHANGE = 8  # levels
+_COLOURED_CHROMA, _GREY_SHARE = 4, 0.002  # a picture is grey if less than this share of it has more chroma
+# From the middle (0) to an edge (1): where banners begin, and where corners do, along both axes.
+_BANNER_START, _CORNER_START = 0.68, 0.45
+# The changes of level and of colour from which a flat, clean cell is shaded or repainted. Detail and noise add to them.
+_SHADED_LEVEL, _SHADED_COLOUR = 3.5, 6
+_REPAINTED_LEVEL, _REPAINTED_COLOUR = 12, 9
+_EDGE_DISCOUNT = 0.05  # a change of colour counts less by this much for each unit of colour variation around it
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """Shares are of the area that both pictures show. A cell is marked where their fine detail disagrees."""
+    """Shares are of the area that both pictures show. A cell is marked where their fine detail disagrees.
+
+    network.json knows the fields by these names.
+    """
 
     smooth: Tensor
     """The share with no detail in either picture."""
@@ -57,9 +74,6 @@ class Evidence:
 
 
 def weigh(overlay: Overlay) -> Evidence:
-    def cells(planes: Tensor) -> Tensor:
-        return blur(planes, 2.5, CELLS)
-
     def total(values: Tensor) -> Tensor:
         return values.sum((-2, -1))
 
@@ -71,27 +85,28 @@ def weigh(overlay: Overlay) -> Evidence:
     error = outer - inner
     inner_energy, outer_energy, error_energy = (cells(detail * detail) for detail in (inner, outer, error))
     energy, seen = inner_energy + outer_energy, cells(shared)
-    marks = error_energy > 0.25 * (energy + 20)
-    clear = ((seen > 0.9) & (functional.max_pool2d(marks.float(), 3, 1, 1) == 0)).float()
+    marks = error_energy > _MARKED_ERROR * (energy + _MARKED_ENERGY_FLOOR)
+    clear = ((seen > _FULLY_SEEN) & (functional.max_pool2d(marks.float(), 3, 1, 1) == 0)).float()
     contrast = functional.interpolate((energy / 2).sqrt()[:, None], scale_factor=4, mode="bilinear")[:, 0]
-    strong = residual - residual.clamp(-8, 8)
+    strong = residual - residual.clamp(-_STRONG_CHANGE, _STRONG_CHANGE)
     detail = total(overlay.luma[..., 2::4, 1:].diff(dim=3)[..., 1::4].square() * clear)
     darkest, lightest = overlay.luma[..., ::2, ::2].flatten(2).aminmax(dim=2)
     levels = (lightest - darkest).amin(0) + 1
 
     shade = cells((overlay.luma[1] - overlay.luma[0]) * shared).abs()
     strength = overlay.chroma.square().sum(2).sqrt()
-    coloured = total((strength > 4) * seen) / (total(seen) + 1)
-    grey = coloured < 0.002
+    coloured = total((strength > _COLOURED_CHROMA) * seen) / (total(seen) + 1)
+    grey = coloured < _GREY_SHARE
     either_grey = grey.any(0)[:, None, None]
     hue = (overlay.chroma[1] - overlay.chroma[0]).square().sum(1).sqrt() * ~either_grey * seen
     edges = _variation(overlay.chroma).amax(0)
     # Programs weigh red, green and blue differently when they make a picture grey.
-    leeway = 12 + 0.5 * strength.amax(0) * either_grey + 2.5 * error_energy.sqrt()
+    leeway = _REPAINTED_LEVEL + 0.5 * strength.amax(0) * either_grey + 2.5 * error_energy.sqrt()
     stain = cells(residual).abs()
     grain = stain[:, ::2, ::2].flatten(1).median(1).values[:, None, None]
     dye = _unexplained_colour(overlay, clear)
-    repainted = (stain > leeway) | (dye > 9 + 0.3 * edges + error_energy.sqrt())
+    shaded = (shade > _SHADED_LEVEL + 6 * grain + 0.5 * energy.sqrt()) | (hue > _SHADED_COLOUR + 0.2 * edges)
+    repainted = (stain > leeway) | (dye > _REPAINTED_COLOUR + 0.3 * edges + error_energy.sqrt())
 
     axes = points(CELLS, marks.device)[:2].abs().view(2, CELLS, CELLS)
 
@@ -103,22 +118,22 @@ def weigh(overlay: Overlay) -> Evidence:
 
     paler, richer = share(strength).aminmax(dim=0)
     return Evidence(
-        smooth=share(torch.minimum(inner_energy, outer_energy) < 0.3),
-        agreeing=share((energy > 2) & (error_energy < 0.15 * energy)),
+        smooth=share(torch.minimum(inner_energy, outer_energy) < _SMOOTH_ENERGY),
+        agreeing=share((energy > _AGREEING_ENERGY) & (error_energy < _AGREEING_ERROR * energy)),
         noise=total(error_energy * clear) / (total((energy + 2) * clear) + 1e-3),
         peak=(error.abs() / (4 + contrast).maximum(0.035 * levels[:, None, None])).amax((1, 2)),
         marked=share(marks),
-        marked_inside=share(marks & (rim(CELLS, marks.device) < 0.68) & (axes.amin(0) < 0.45)),
+        marked_inside=share(marks & (rim(CELLS, marks.device) < _BANNER_START) & (axes.amin(0) < _CORNER_START)),
         span=torch.maximum(marks.any(1).sum(1), marks.any(2).sum(1)) / CELLS,
         depth=residual.abs().amax((1, 2)) / levels,
         lighter=balance(cells(strong * strong.abs())),
         busier=balance(outer_energy - inner_energy),
         sharper=(detail[1] - detail[0]) / (detail.sum(0) + 1),
         greyer=(coloured[0] - coloured[1]) * grey.any(0),
-        shaded=share(((shade > 3.5 + 6 * grain + 0.5 * energy.sqrt()) | (hue > 6 + 0.2 * edges)) * clear),
+        shaded=share(shaded * clear),
         repainted=share(repainted * clear),
-        hue_shift=worst(hue / (1 + 0.05 * edges)),
-        dyed=worst(dye * seen / (1 + 0.05 * edges)),
+        hue_shift=worst(hue / (1 + _EDGE_DISCOUNT * edges)),
+        dyed=worst(dye * seen / (1 + _EDGE_DISCOUNT * edges)),
         stained=worst(stain * clear),
         relit=share(shade),
         paler=paler,

@@ -1,4 +1,4 @@
-"""All that the judge's model is told about a pair of thumbnails. No number says which of the two is which."""
+"""The network's inputs for a pair of thumbnails. They carry no sign, so none tells which picture is which."""
 
 import torch
 from torch import Tensor
@@ -9,6 +9,7 @@ from pairsieve_worker.dedup.thumbnails.overlay import Overlay
 
 # Shares matter from about a thousandth, so they are given in thousandths and then read on a log scale.
 _PER_MILLE = 1000
+_BACKDROP_LEVELS = 4  # within which the outline counts as one level
 
 
 def features(overlay: Overlay, evidence: Evidence, sizes: Tensor, lettering: Tensor) -> dict[str, Tensor]:
@@ -28,7 +29,7 @@ def features(overlay: Overlay, evidence: Evidence, sizes: Tensor, lettering: Ten
 
 
 def _framing(overlay: Overlay, sizes: Tensor) -> dict[str, Tensor]:
-    """An edit keeps one frame inside the other, where a camera drifts. On a flat ground, a shape may be redrawn."""
+    """How the two frames lie. A crop stays inside its original, while a second shot drifts past the first's edge."""
     poses = overlay.poses
     scales = poses.diagonal(dim1=1, dim2=2)[:, :2].abs()
     stretch, aspects = scales[:, 0] / scales[:, 1], sizes[..., 0] / sizes[..., 1]
@@ -41,6 +42,6 @@ def _framing(overlay: Overlay, sizes: Tensor) -> dict[str, Tensor]:
 
 
 def _backdrop(luma: Tensor) -> Tensor:
-    """The share of the outline that has its commonest level: most of it for a product shot, little for a scene."""
+    """The share of the outline that is near its median level: most of it for a product shot, little for a scene."""
     outline = torch.cat([luma[:, 2], luma[:, -3], luma[:, :, 2], luma[:, :, -3]], 1)
-    return ((outline - outline.median(1, keepdim=True).values).abs() < 4).float().mean(1)
+    return ((outline - outline.median(1, keepdim=True).values).abs() < _BACKDROP_LEVELS).float().mean(1)

@@ -6,6 +6,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from pairsieve_worker.images.fingerprint import CELLS
+
+_CELL_SIGMA = 2.5  # pixels
+_SMALLEST_WEIGHT = 1e-5
+
 
 def centres(side: int, device: torch.device) -> Tensor:
     """Where the pixels of a row lie, when the picture reaches from -1 to 1."""
@@ -17,13 +22,18 @@ def gaussian(places: Tensor, side: int, sigma: float) -> Tensor:
     distance = (places[..., None] - centres(side, places.device)) * side / 2
     weights = torch.softmax(-0.5 * (distance / sigma) ** 2, -1)
     # A CPU multiplies denormal numbers a hundred times slower.
-    return weights * (weights > 1e-5)
+    return weights * (weights > _SMALLEST_WEIGHT)
 
 
 def blur(planes: Tensor, sigma: float, side: int | None = None) -> Tensor:
     """Blur by `sigma` pixels, and resample to `side` if it is given."""
     weights = _blur_weights(planes.shape[-1], side or planes.shape[-1], sigma, planes.device)
     return weights @ (planes @ weights.T)
+
+
+def cells(planes: Tensor) -> Tensor:
+    """Local means, on the coarse grid on which thumbnails are compared."""
+    return blur(planes, _CELL_SIGMA, CELLS)
 
 
 def texture(planes: Tensor, sigma: float, side: int | None = None) -> Tensor:
@@ -70,7 +80,7 @@ def _blur_weights(side: int, new_side: int, sigma: float, device: torch.device) 
 
 
 def finished(constant: Tensor) -> Tensor:
-    """Threads have streams of their own, so a cached tensor must be finished before another reads it."""
+    """Wait until a GPU has computed a tensor that is to be cached: other threads read it from other CUDA streams."""
     if constant.is_cuda:
         torch.cuda.current_stream(constant.device).synchronize()
     return constant

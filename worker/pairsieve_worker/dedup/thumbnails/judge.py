@@ -5,19 +5,13 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from pairsieve_worker.dedup import thresholds
 from pairsieve_worker.dedup.thumbnails.evidence import Evidence, weigh
 from pairsieve_worker.dedup.thumbnails.features import features
 from pairsieve_worker.dedup.thumbnails.lettering import lettering
 from pairsieve_worker.dedup.thumbnails.network import Network
 from pairsieve_worker.dedup.thumbnails.numbered_prints import only_numbered
 from pairsieve_worker.dedup.thumbnails.overlay import Overlay, area, lay_over
-
-# From this much `lettering`, a difference may be too small for a thumbnail. 57 real screenshots and receipts all had
-# more, as did under a tenth of 254 photos. Few photos have as much as a page, on which no mark is a watermark.
-_SOME_PRINT, _PAGE = 0.001, 0.005
-_FLAT = 0.5  # a picture that is over half one level is a graphic, or a thing on a backdrop
-# The least difference in each merit that is no accident of resizing, as measured on edited COCO photos.
-_MORE_SHOWN, _MORE_COLOUR, _MARKED, _MORE_FRAME, _SHARPER = 0.03, 0.02, 0.004, 0.005, 0.2
 
 
 class Ruling(NamedTuple):
@@ -29,10 +23,10 @@ class Ruling(NamedTuple):
     """1 if the first is the better copy, -1 if the second, or 0."""
     marked: Tensor
     """1 if the first has a mark that the second lacks, -1 the other way round, or 0."""
-    must_look: Tensor
-    """The pictures hold print, so they are one only if their files show it."""
-    may_look: Tensor
-    """They are graphics or things on a backdrop, whose files are compared too where they can be had."""
+    needs_files: Tensor
+    """The pictures hold print, so they are merged only after their files have been compared."""
+    wants_files: Tensor
+    """They are graphics or things on a backdrop, whose files are compared too if they are at hand."""
     poses: Tensor
     """The first picture's exact pose in the second."""
 
@@ -44,7 +38,7 @@ def judge(luma: Tensor, chroma: Tensor, sizes: Tensor, poses: Tensor, network: N
 
 
 def examine(luma: Tensor, chroma: Tensor, sizes: Tensor, poses: Tensor) -> tuple[dict[str, Tensor], Ruling]:
-    """What the network is fitted on and decides by, and a ruling that refuses only what it may not allow."""
+    """The network's inputs, and a ruling by the fixed rules alone. The network cannot merge what those refuse."""
     swapped = area(poses) > 1
     order = torch.stack([swapped, ~swapped]).long(), torch.arange(len(poses), device=poses.device)
     first_is_outer = 2 * swapped - 1
@@ -54,28 +48,28 @@ def examine(luma: Tensor, chroma: Tensor, sizes: Tensor, poses: Tensor) -> tuple
 
     overlay = lay_over(luma[order], chroma[order], turned(poses))
     evidence, print_held = weigh(overlay), lettering(luma[order][0])
-    marked, flat = evidence.marked > _MARKED, overlay.background.amin(0) > _FLAT
+    marked, flat = evidence.marked > thresholds.MIN_MARKED_SHARE, overlay.background.amin(0) > thresholds.FLAT_SHARE
     in_common = (evidence.agreeing > evidence.marked) | (evidence.marked == 0)
     return features(overlay, evidence, sizes[order], print_held), Ruling(
-        same=in_common & ~(marked & (flat | (print_held > _PAGE))),
+        same=in_common & ~(marked & (flat | (print_held > thresholds.LETTERING_OF_PAGE))),
         lead=_outer_lead(overlay, evidence) * first_is_outer,
         marked=evidence.busier.sign() * marked * first_is_outer,
-        must_look=(print_held > _SOME_PRINT) & ~marked,
-        may_look=flat,
+        needs_files=(print_held > thresholds.LETTERING_OF_PRINT) & ~marked,
+        wants_files=flat,
         poses=turned(overlay.poses),
     )
 
 
 def _outer_lead(overlay: Overlay, evidence: Evidence) -> Tensor:
-    """Each merit counts only when it is beyond doubt, and outweighs all that follow it."""
+    """1 if the outer picture is better, -1 if the inner, or 0. The first merit that is over its threshold decides."""
     merits = (
-        (overlay.surplus, _MORE_SHOWN),
-        (-evidence.greyer, _MORE_COLOUR),
-        (-evidence.busier.sign() * evidence.marked, _MARKED),
-        (-overlay.padding, _MORE_FRAME),
-        (evidence.sharper, _SHARPER),
+        (overlay.surplus, thresholds.MIN_EXTRA_CONTENT),
+        (-evidence.greyer, thresholds.MIN_EXTRA_COLOUR),
+        (-evidence.busier.sign() * evidence.marked, thresholds.MIN_MARKED_SHARE),
+        (-overlay.padding, thresholds.MIN_EXTRA_FRAME),
+        (evidence.sharper, thresholds.MIN_EXTRA_SHARPNESS),
     )
     lead = torch.zeros_like(overlay.surplus)
-    for merit, doubt in merits:
-        lead = 2 * lead + merit.sign() * (merit.abs() > doubt)
+    for merit, threshold in merits:
+        lead = 2 * lead + merit.sign() * (merit.abs() > threshold)
     return lead.sign()

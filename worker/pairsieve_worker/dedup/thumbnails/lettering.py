@@ -5,16 +5,16 @@ from torch import Tensor
 from torch.nn import functional
 
 # In levels of 255. Chosen among 32 settings, for telling 57 screenshots and receipts from 254 photos.
-_INK = 30  # by which a stroke stands out
-_EVEN = 6  # within which the ground beneath it stays
-_CALM = 5  # within which bare ground stays
-_BAND = 8  # that count as one ground, with the band on either side
+_INK = 30  # a stroke differs from its ground by more than this
+_EVEN = 6  # the ground beneath a stroke varies by less
+_CALM = 5  # bare ground varies by less
+_BAND = 8  # levels are grouped in bands this wide, and three neighbouring bands count as one ground
 
 
 def lettering(luma: Tensor) -> Tensor:
     """How much print each uint8 picture holds: the share of it in strokes under 5 pixels wide on an even ground.
 
-    A stroke counts as much as its ground is bare elsewhere: a page has margins of paper, and grass has none.
+    A stroke is weighted by how much bare ground of its level the picture has: a page has margins, and grass has none.
     """
     luma = luma.short()
     both = torch.stack([luma, -luma])  # dark print, then light

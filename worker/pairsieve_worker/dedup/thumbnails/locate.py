@@ -9,16 +9,19 @@ from torch import Tensor
 from pairsieve_worker.dedup.thumbnails.filters import centres, finished, gaussian, texture
 
 _SCALES = (1.1, 1, 0.9, 0.81, 0.73, 0.65, 0.57)
-_STEP = 0.15
+_STEP = 0.15  # between two shifts, as a share of the scale
+_OVERHANG = 0.08  # how far the inner picture may shift past the outer's edge
 # (scale, centre) of each stretch of one axis that the inner picture may cover; the two axes are chosen freely.
 _SPANS = [
     (scale, shift * _STEP * scale)
     for scale in _SCALES
-    for most in [round((max(1 - scale, 0) + 0.08) / (_STEP * scale))]
+    for most in [round((max(1 - scale, 0) + _OVERHANG) / (_STEP * scale))]
     for shift in range(-most, most + 1)
 ]
 _SIDE, _PATCH_SIDE, _WAVES = 24, 12, 8
 _PATCH_SHARE = 0.8  # only the middle of the inner picture is sought, which is clear of frames and banners
+_SAMPLING_SIGMA = 0.45  # pixels
+_EVEN_ZOOM_BONUS = 0.05
 
 
 @dataclass(frozen=True)
@@ -73,8 +76,8 @@ def _weights(device: torch.device) -> _Weights:
     orders = torch.arange(_WAVES, device=device).view(-1, 2).T.reshape(-1, 1)
     return _Weights(
         spans,
-        cut=gaussian(own * _PATCH_SHARE, _SIDE, 0.45),
-        look=gaussian(places, _SIDE, 0.45) * (places.abs() < 1)[..., None],
+        cut=gaussian(own * _PATCH_SHARE, _SIDE, _SAMPLING_SIGMA),
+        look=gaussian(places, _SIDE, _SAMPLING_SIGMA) * (places.abs() < 1)[..., None],
         waves=torch.nn.functional.normalize(torch.cos(orders * (own + 1) * torch.pi / 2)),
-        bonus=finished(1 + 0.05 * (spans[:, :1] == spans[:, 0])),
+        bonus=finished(1 + _EVEN_ZOOM_BONUS * (spans[:, :1] == spans[:, 0])),
     )

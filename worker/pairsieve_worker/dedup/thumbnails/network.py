@@ -7,11 +7,9 @@ import orjson
 import torch
 from torch import Tensor
 
+from pairsieve_worker.dedup import thresholds
 from pairsieve_worker.dedup.methods import WEIGHTS
 from pairsieve_worker.dedup.thumbnails.filters import finished
-
-# The odds from which a pair is merged. Of 1,128 different pairs held back from a fit, 0 merged 8 and 1 merged 2.
-_LEAST_ODDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -23,10 +21,10 @@ class Network:
     output: Tensor
 
     def same(self, features: dict[str, Tensor]) -> Tensor:
-        return self.odds(torch.stack([features[name] for name in self.names], 1)) > _LEAST_ODDS
+        return self.odds(torch.stack([features[name] for name in self.names], 1)) > thresholds.MIN_LOG_ODDS
 
     def odds(self, inputs: Tensor) -> Tensor:
-        """The log-odds of one picture. The nets disagree on what is unlike their examples, and that counts against."""
+        """The log-odds of a copy, less the nets' spread, which is large for a pair unlike those they were fitted on."""
         each = self.votes(inputs)
         return each.mean(0) - each.std(0)
 

@@ -10,6 +10,19 @@ from pairsieve_worker.dedup.thumbnails.filters import blur, grid, rim, sample, t
 from pairsieve_worker.dedup.thumbnails.refine import refine
 from pairsieve_worker.images.fingerprint import CELLS
 
+# Distances are from the middle of a picture (0) to its edge (1).
+_LAST_PIXEL = 0.99  # the outermost pixels lie beyond this, and are not compared
+_CLEARLY_OUTSIDE = 1.03
+_HIDDEN_WEIGHT = 0.03  # a pixel is shared if hidden ones make up less of its surroundings
+_DIFFERENT_LEVELS = 20
+_FILLED_SHARE = 0.003  # the least that counts as having fill
+# The uncropped pose replaces the estimate if it is this near, and has under so many times its misfit, so far out.
+_NEAR_STRAIGHT, _STRAIGHT_MISFIT, _MISFIT_WITHIN = 0.15, 1.02, 0.85
+# A graphic's background: this share of the picture is at its commonest level, and so are the corners.
+_BACKGROUND_SHARE, _BACKGROUND_LEVELS, _BACKGROUND_CORNER_LEVELS = 0.5, 2.5, 5
+# Fill: the corners agree, this share of the outline is near their level, and it lies away from the middle.
+_FILL_CORNER_LEVELS, _FILL_OUTLINE_SHARE, _FILL_LEVELS, _FILL_START = 30, 0.35, 8, 0.55
+
 
 @dataclass(frozen=True)
 class Overlay:
@@ -52,21 +65,21 @@ def lay_over(luma: Tensor, chroma: Tensor, poses: Tensor) -> Overlay:
     moved = sample(torch.stack([luma[0], fill[0]], 1), places)
     reach, inner_fill = places.abs().amax(1), moved[:, 1] > 0
     absent = (reach > 1 - 1 / side) | inner_fill
-    hidden = absent | (fill[1] > 0) | (rim(side, luma.device) > 0.99)
-    shared = (blur(hidden.float(), 1.3) < 0.03).float()
+    hidden = absent | (fill[1] > 0) | (rim(side, luma.device) > _LAST_PIXEL)
+    shared = (blur(hidden.float(), 1.3) < _HIDDEN_WEIGHT).float()
     luma = blur(torch.stack([moved[:, 0], luma[1]]), 0.7)
 
     chroma = blur(chroma.float() - 128, 0.5)
     chroma[0] = sample(chroma[0], grid(back, CELLS))
-    differs = (luma[1] - luma[0]).abs() > 20
-    outer_only = (fill[1] == 0) & ((reach > 1.03) | (inner_fill & differs))
+    differs = (luma[1] - luma[0]).abs() > _DIFFERENT_LEVELS
+    outer_only = (fill[1] == 0) & ((reach > _CLEARLY_OUTSIDE) | (inner_fill & differs))
     inner_only = (fill[1] > 0) & ~absent & differs
-    # What the inner picture has past the outer's edge cannot be seen here. If it has fill at all, that is where.
-    beyond, filled = area(poses) - (reach < 1).float().mean((1, 2)), fill.mean((2, 3)) > 0.003
+    # The part of the inner picture past the outer's edge is not seen. It is taken for fill if the picture has any.
+    beyond, filled = area(poses) - (reach < 1).float().mean((1, 2)), fill.mean((2, 3)) > _FILLED_SHARE
     surplus = (outer_only.float() - inner_only.float()).mean((1, 2)) - beyond * ~filled[0]
     padding = (((fill[1] > 0) & ((reach > 1) | differs)).float() - (inner_fill & differs).float()).mean((1, 2))
-    padding -= beyond * filled[0] * (padding < 0.003)
-    margin = ((reach < 1 - 3 / side) & (rim(side, luma.device) < 0.99)) * (1 - shared)
+    padding -= beyond * filled[0] * (padding < _FILLED_SHARE)
+    margin = ((reach < 1 - 3 / side) & (rim(side, luma.device) < _LAST_PIXEL)) * (1 - shared)
     residual = _residual(luma, shared)
     toned = torch.stack([luma[1] - residual, luma[1]])
     detail = (toned - blur(toned, 1.8)) * shared
@@ -84,14 +97,14 @@ def _straighten(luma: Tensor, poses: Tensor) -> Tensor:
     straight[:, 0, 0] = poses[:, 0, 0].sign()
     small = blur(luma, 1.4, luma.shape[-1] // 2)
     inner, outer = small - blur(small, 2)
-    middle = rim(inner.shape[-1], inner.device) < 0.85
+    middle = rim(inner.shape[-1], inner.device) < _MISFIT_WITHIN
 
     def misfit(poses: Tensor) -> Tensor:
         seen = sample(outer[:, None], grid(poses, inner.shape[-1]))[:, 0]
         return torch.sum((seen - inner).abs() * middle, (1, 2))
 
-    near = (poses - straight).abs().amax((1, 2)) < 0.15
-    return torch.where((near & (misfit(straight) < 1.02 * misfit(poses)))[:, None, None], straight, poses)
+    near = (poses - straight).abs().amax((1, 2)) < _NEAR_STRAIGHT
+    return torch.where((near & (misfit(straight) < _STRAIGHT_MISFIT * misfit(poses)))[:, None, None], straight, poses)
 
 
 def _fill_and_background(luma: Tensor) -> tuple[Tensor, Tensor]:
@@ -101,12 +114,15 @@ def _fill_and_background(luma: Tensor) -> tuple[Tensor, Tensor]:
     colour = corners[:, :, 1]
     middle = luma[..., side // 6 : -side // 6 : 5, side // 6 : -side // 6 : 5].flatten(2)
     commonest = middle.mode(2).values[..., None, None]
-    level = ((luma - commonest).abs() < 2.5).float()
-    is_background = ((commonest - colour).abs() < 5) & (level.mean((2, 3), keepdim=True) > 0.5)
-    alike = (luma - colour).abs() < 8
+    level = ((luma - commonest).abs() < _BACKGROUND_LEVELS).float()
+    is_flat = level.mean((2, 3), keepdim=True) > _BACKGROUND_SHARE
+    is_background = ((commonest - colour).abs() < _BACKGROUND_CORNER_LEVELS) & is_flat
+    alike = (luma - colour).abs() < _FILL_LEVELS
     outline = torch.cat([alike[..., :: side - 1, :], alike[..., :: side - 1].mT], 2).float().mean((2, 3), keepdim=True)
-    framed = (corners[:, :, 3] - corners[:, :, 0] < 30) & (outline > 0.35) & ~is_background
-    fill = (framed & alike & (rim(side, luma.device) > 0.55)).float()
+    framed = (
+        (corners[:, :, 3] - corners[:, :, 0] < _FILL_CORNER_LEVELS) & (outline > _FILL_OUTLINE_SHARE) & ~is_background
+    )
+    fill = (framed & alike & (rim(side, luma.device) > _FILL_START)).float()
     return fill, (level * (1 - fill)).sum((2, 3)) / (1 - fill).sum((2, 3))
 
 
