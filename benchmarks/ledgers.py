@@ -1,4 +1,4 @@
-"""Pools of test images, measured as the load stage measures them."""
+"""Rows of test images, measured as the load stage measures them."""
 
 import hashlib
 

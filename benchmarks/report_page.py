@@ -1,5 +1,6 @@
 """CPU seconds that report.html takes, on made-up jobs: python -m benchmarks.report_page"""
 
+import argparse
 import json
 import tempfile
 import time
@@ -14,6 +15,7 @@ from tests.api.pages import made
 PHOTOS = Path(__file__).resolve().parents[1] / "examples/photos/images"
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__).parse_args()
     jpegs = [fingerprint(Image.open(path).convert("RGB"))["thumbnail"] for path in sorted(PHOTOS.iterdir())]
     for pairs in (50_000, 1_000_000):
         with tempfile.TemporaryDirectory() as folder:

@@ -41,7 +41,9 @@ def work(pairs_per_second: float, log: Path) -> None:
 
     read.read_captions = read_captions
     call = ProcessPool.call
-    ProcessPool.call = lambda cores, step, *given: step(*given) if step is read_captions else call(cores, step, *given)
+    ProcessPool.call = lambda processes, step, *given: (
+        step(*given) if step is read_captions else call(processes, step, *given)
+    )
     runpy.run_module("pairsieve_worker", run_name="__main__")
 
 
