@@ -55,7 +55,7 @@ class Access(BaseModel):
         return self.check(place)
 
     def _is_upload(self, manifest: str) -> bool:
-        """A service may keep its data in a bucket. What a client sent it is no remote manifest for that."""
+        """An upload does not count as a remote manifest, even if the service keeps its uploads in a bucket."""
         folder = manifest.rpartition("/")[0]
         return folder.endswith("/ledger/upload") and folder in (self.paths or ())
 

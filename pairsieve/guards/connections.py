@@ -24,7 +24,7 @@ DNS_KEPT_SECONDS = 300
 # Where only the proxy can resolve names, a look-up here may never be answered.
 _LOOK_UP_SECONDS = 5
 
-# A socket factory is told the address alone, and a host may be allowed by its name. None: the socket is to the proxy.
+# Passes the host's name to the socket factory, which gets only its address. None means a socket to the proxy.
 _requested_host: ContextVar[str | None] = ContextVar("requested_host", default="")
 
 

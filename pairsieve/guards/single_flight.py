@@ -1,4 +1,4 @@
-"""One piece of work for all who ask for it at the same time, on one event loop."""
+"""Lets concurrent callers on one event loop share one call and its result."""
 
 import asyncio
 import time
@@ -26,7 +26,7 @@ class Flights(Generic[T]):
         self._kept: OrderedDict[Hashable, tuple[float, T]] = OrderedDict()
 
     async def share(self, key: Hashable, start: Callable[[], Coroutine[Any, Any, T]]) -> T:
-        """The work stops when the last who waits for it leaves."""
+        """The call is cancelled when its last caller is."""
         if (kept := self._kept.get(key)) and time.monotonic() < kept[0]:
             return kept[1]
         if not (flight := self._flights.get(key)):

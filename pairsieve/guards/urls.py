@@ -1,4 +1,4 @@
-"""URLs as they go on the wire. A signature covers the very characters, so nothing is unquoted or quoted anew."""
+"""URLs as they go on the wire. A signature covers the exact characters, so nothing is unquoted or quoted anew."""
 
 import re
 from urllib.parse import quote
@@ -12,7 +12,7 @@ _STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
 
 
 def as_written(text: str) -> URL:
-    """With only that quoted which cannot be sent as it is. Raises `ValueError` unless it is an http or https URL."""
+    """Quotes only what cannot be sent as it is. Raises `ValueError` unless it is an http or https URL."""
     written = URL(text.strip(), encoded=True)
     site = URL(f"{written.scheme}://{written.raw_authority}")
     if site.scheme not in ("http", "https") or not site.raw_host:

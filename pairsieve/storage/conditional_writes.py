@@ -1,4 +1,4 @@
-"""Writing to an object store so that the first writer of a name wins, whoever made the store."""
+"""Writing to an object store so that the first writer of a name wins, on any S3-compatible server."""
 
 import errno
 import tempfile
@@ -20,7 +20,7 @@ _proven: set[tuple[Any, str]] = set()
 def put_new(store: Any, file: Path, uri: str, is_taken: Callable[[], bool]) -> None:
     """Raises `FileExistsError` if `uri` is taken.
 
-    Servers word that refusal in many ways, and some just hang up. So after any error the store is asked.
+    Servers word that refusal in many ways, and some just hang up. So any error is followed by `is_taken`.
     """
     if file.stat().st_size > _LARGE_BYTES and is_taken():
         raise FileExistsError(uri)

@@ -54,7 +54,7 @@ class RowReader:
             for values in piece[name].chunks:
                 if present := len(values) - values.null_count:
                     rows = _as_bytes(values.drop_null()).view(dtype).reshape(present, -1)
-                    # Untouched zeros cost no memory, and the first thread's array is the one that stays.
+                    # Every call makes an array and only the first is kept. The others' untouched zeros cost no memory.
                     matrix = matrices.setdefault(rows.shape[1], np.zeros((len(ids), rows.shape[1]), dtype))
                     valid = values.is_valid().to_numpy(zero_copy_only=False) if values.null_count else slice(None)
                     matrix[start : start + len(values)][valid] = rows

@@ -12,7 +12,7 @@ END = bytes(2 * tarfile.BLOCKSIZE)
 
 
 def member(name: str, size: int, blocks: Iterable[bytes], time: int = 0) -> Iterator[bytes]:
-    """`TarFile` would copy each member in pieces of 16 KB, and remember them all."""
+    """One file's blocks. `TarFile` would copy it in pieces of 16 KB, and keep a record of every member in memory."""
     header = tarfile.TarInfo(name)  # no owner and by default no time, so a re-run gives the same bytes
     header.size, header.mtime = size, time
     yield header.tobuf(encoding="utf-8")

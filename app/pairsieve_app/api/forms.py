@@ -29,7 +29,7 @@ def is_form(request: Request) -> bool:
 
 
 async def _joined(blocks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-    """Into larger ones, since each costs a hop between threads."""
+    """Join small blocks into larger ones, since each block costs a switch of threads."""
     waiting, size = [], 0
     async for block in blocks:
         waiting.append(block)
@@ -40,7 +40,7 @@ async def _joined(blocks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
 
 
 def _file_name(given: str) -> str:
-    """As the sender knows it, but for what would make it a path, a pattern or a hidden file."""
+    """The sender's name for the file, without what would make it a path, a pattern or a hidden file."""
     name = re.sub(r'[\\:*?"<>|\[\]{}%#]', "_", given.rpartition("/")[2])
     name = "".join(letter if letter.isprintable() else "_" for letter in name)
     return name.encode()[-_NAME_BYTES:].decode(errors="ignore").lstrip(". ").rstrip() or "upload"

@@ -1,4 +1,4 @@
-"""What the API does beside its requests. None of it delays /healthz, since Redis and the store may stall."""
+"""The API's background loop: checks the storage, and restores jobs to Redis. A stall here does not delay /healthz."""
 
 import asyncio
 import logging

@@ -39,7 +39,7 @@ def to_jpeg(data: bytes, options: ExportOptions, max_pixels: int) -> Jpeg:
 
 def _encoded(data: bytes, size: tuple[int, int], max_side: int, quality: int, max_pixels: int) -> Jpeg:
     with opened(data, max_pixels) as source:
-        # The decoder's quick reduction stops at twice the final size or more, which leaves Lanczos the visible part.
+        # The decoder's fast, rough reduction stops at twice the final size or more. Lanczos does the rest.
         image = pixels(source, 4 * max_side)
         exif = notice_as_exif(source.file, data)
     if image.size != size:

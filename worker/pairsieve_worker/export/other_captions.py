@@ -13,7 +13,7 @@ _NAME = "other_captions"
 
 
 def with_other_captions(samples: pa.Table, judgement: Judgement, winners: Winners) -> pa.Table:
-    """`samples` are the kept pairs' verdicts. A copy has passed every other stage, so its caption is a true one."""
+    """`samples` are the kept pairs' verdicts. A copy has passed every other stage, so its caption fits the image."""
     sheet, original = judgement.sheet, winners.original
     copies = np.flatnonzero((original >= 0) & judgement.alive[original] & ~judgement.rescued)
     places = np.searchsorted(samples["row"].to_numpy(), original[copies])

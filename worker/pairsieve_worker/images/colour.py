@@ -15,7 +15,7 @@ Conversion = Callable[[Image.Image], Image.Image]
 _SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB"))
 _GREYS = Image.frombytes("L", (256, 1), bytes(range(256)))
 _COLOURS = Image.fromarray((np.indices((16, 16, 16), np.uint8) * 17).T.reshape(64, 64, 3))
-# sRGB goes by many names, so a profile is known by what it does. In real files, its variants move `_COLOURS` by
+# sRGB goes by many names, so a profile is recognised by its effect. In real files, its variants move `_COLOURS` by
 # 0.01 levels on average, and the nearest other profile by 3.8. Encoding a JPEG again costs about this much.
 _SAME_LEVELS = 1
 _MOST_CACHED = 64

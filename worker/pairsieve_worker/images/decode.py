@@ -36,7 +36,7 @@ class ImageInfo:
     copyable: bool
     """An upright three-channel JPEG in sRGB, which may go into a shard without being encoded again."""
     gpu_ready: bool
-    """Copyable, at working size, and so plain that nvJPEG reads it as Pillow does."""
+    """It is `copyable`, needs no reducing, and is of a kind that nvJPEG decodes as Pillow does."""
     converted: bool = False
     """It has a colour profile other than sRGB."""
 

@@ -60,7 +60,7 @@ def unpack(thumbnails: list[bytes]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _inside_frame(levels: np.ndarray) -> tuple[int, int]:
-    """The rows between two bars of one level. A margin is no bar: most of what a bar touches differs from it."""
+    """The rows between two plain bars. Unlike a margin, a bar differs from most of the picture next to it."""
     differing = (np.abs(levels[:, ::4].astype(np.int16) - levels[0, 0]) > 6).mean(1)
     top, bottom = int(np.argmax(differing > 0.05)), len(levels) - int(np.argmax(differing[::-1] > 0.05))
     barred = top > 0 and bottom < len(levels) and bottom - top > len(levels) // 3

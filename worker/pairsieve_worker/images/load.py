@@ -84,7 +84,7 @@ def _load_one(data: bytes, digest: str | None, request: LoadRequest) -> Loaded:
 
 
 def _for_gpu(data: bytes, header: ImageInfo, request: LoadRequest) -> Loaded:
-    # nvJPEG makes up what a file lacks. Pillow sees all the damage at an eighth of the size, in half the time.
+    # nvJPEG reports no damage, so Pillow checks the file. An eighth of the size shows it all, in half the time.
     decode(data, request.limits.image_pixels, -(-max(header.width, header.height) // 8))
     return Loaded(jpeg=np.frombuffer(bytearray(data), np.uint8))
 

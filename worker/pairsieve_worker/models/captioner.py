@@ -35,7 +35,7 @@ class Captioner:
         ends = loaded.generation_config.eos_token_id
         # BLIP ends a caption with its tokenizer's separator.
         self._stop = {*(ends if isinstance(ends, list) else [ends]), self._tokenizer.sep_token_id} - {None}
-        # Control tokens are left out of an answer, but for those that tell its reasoning from the rest.
+        # Control tokens are left out of an answer, except those that mark where its reasoning starts and ends.
         self._silent = {
             number
             for number, token in self._tokenizer.added_tokens_decoder.items()
@@ -44,7 +44,7 @@ class Captioner:
         self._tile: int | None = None
         self._model: SmolVlm | PlainGeneration
         if is_smolvlm(loaded.config):
-            # Its default of 13 to 17 tiles a picture costs that many times as much.
+            # One tile for each picture: the default of 13 to 17 costs that many times as much.
             self._tile = loaded.config.vision_config.image_size
             self._processor.image_processor.do_image_splitting = self._processor.image_processor.do_resize = False
         if self._tile and not device.exact:
@@ -73,7 +73,7 @@ class Captioner:
         return [row for batch in batches for row in batch]
 
     def read(self, answers: list[list[int]], options: RecaptionOptions) -> list[str]:
-        """The captions that `answers` spell."""
+        """Decode the tokens of `answers` into captions."""
         with self._tokenizing:
             start = self._plain(options.answer_start) if self._is_chat else ""
             first = self._tokenizer.encode(start, add_special_tokens=False)

@@ -22,7 +22,7 @@ from pairsieve_worker.processes.pool import ProcessPool
 
 log = logging.getLogger(__name__)
 
-# More than any token spans. Tokenizers read a whole caption before they cut it, some in quadratic time.
+# Captions are shortened first, since tokenizers read all of one, some in quadratic time. No token is this long.
 _CHARACTERS_PER_TOKEN = 32
 _BUSY_AFTER = 10_000  # images
 _SMALLEST_COMPILED = 32
@@ -97,7 +97,7 @@ class Clip:
         return functional.normalize(self._device.run("the text tower", self._text_tower, tokens))
 
     def compile(self) -> None:
-        """Work goes on uncompiled meanwhile, and for good where compiling fails (for want of a C compiler, say)."""
+        """The uncompiled model serves until this is done, and stays if it fails, as it does without a C compiler."""
         self._device.enter_thread()
         size = self._device.batch_size
         try:

@@ -1,4 +1,4 @@
-"""What makes a CLIP model faster on a GPU but takes seconds to get ready, so that only a busy worker sets it up."""
+"""Compiling CLIP and tokenizing in subprocesses. Both take seconds to set up, so only a busy GPU worker does it."""
 
 import copy
 from functools import cache

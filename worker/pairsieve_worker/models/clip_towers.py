@@ -1,4 +1,4 @@
-"""Loads a CLIP model of either format, and makes it quick to run on a CPU."""
+"""Loads a CLIP model's image and text towers, in open_clip's or transformers' format, and quantizes them for a CPU."""
 
 from pathlib import Path
 from typing import Any

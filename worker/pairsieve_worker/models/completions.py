@@ -1,4 +1,4 @@
-"""Reads what an OpenAI-compatible server answers: a completion, or its account of an error."""
+"""Reads what an OpenAI-compatible server answers: a completion, or an error message."""
 
 import base64
 import re
@@ -12,7 +12,7 @@ from pairsieve.settings import EndpointSettings
 from pairsieve_worker.text.chatter import THOUGHT_END, THOUGHT_START
 
 _LONGEST_MESSAGE = 500
-_LONGEST_WORD = 80  # a server may quote the request, picture and all
+_LONGEST_WORD = 80  # a server may quote the request, with its base64 image
 _SHORTEST_KEY = 12  # a shorter secret, such as vLLM's customary "EMPTY", may be a part of any word
 
 
@@ -22,7 +22,7 @@ class Completion:
     cut: bool
     """It ran into the token limit."""
     thought: bool
-    """It shows that the model reasoned, in `text`, apart from it, or by tokens that left no text."""
+    """The model reasoned: `text` has the tags, another field has the reasoning, or all its tokens gave no text."""
 
     @classmethod
     def of(cls, reply: httpx.Response) -> "Completion | None":
@@ -42,11 +42,11 @@ class Completion:
 
     @property
     def began_in_thought(self) -> bool:
-        """Whether it ends a reasoning that the chat template opened."""
+        """Whether the text has `</think>` without `<think>`, which the chat template must then have written."""
         return bool(THOUGHT_END.search(self.text)) and not THOUGHT_START.search(self.text)
 
 
-def account(reply: httpx.Response, endpoint: EndpointSettings) -> str:
+def error_summary(reply: httpx.Response, endpoint: EndpointSettings) -> str:
     """The status and the server's own words, on one short line and without the endpoint's host or secrets."""
     status = f"HTTP {reply.status_code} {httpx.codes.get_reason_phrase(reply.status_code)}".strip()
     try:

@@ -19,7 +19,7 @@ from pairsieve.recipe.recaption import RecaptionOptions
 from pairsieve.settings import EndpointSettings
 from pairsieve_worker.images.download.retry_after import seconds_to_wait
 from pairsieve_worker.images.tensors import ImageTensors
-from pairsieve_worker.models.completions import Completion, account
+from pairsieve_worker.models.completions import Completion, error_summary
 from pairsieve_worker.text.sentences import whole_sentences
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ _ROOM_TO_THINK = 1024  # tokens
 
 
 class Endpoint:
-    """Users read its errors, and the address and key are the operator's, so no message quotes either."""
+    """No error message quotes the address or the key: those are the operator's, and users see the errors."""
 
     batch_size = 4 * _AT_ONCE
 
@@ -61,12 +61,13 @@ class Endpoint:
             if refusals := [reply for reply, _ in answers if not reply.is_success]:
                 check = self._post(client, self._request(_HARMLESS_PICTURE, options))
                 if not check.is_success:
+                    failure = error_summary(check, self._settings)
                     raise Unavailable(
-                        f"The caption endpoint refuses every request with {account(check, self._settings)}. Check its "
+                        f"The caption endpoint refuses every request with {failure}. Check its "
                         f"url, api_key and extra_body in PAIRSIEVE_ENDPOINTS, and that it serves recaption.model "
                         f"('{options.model}') with images."
                     )
-                first = account(refusals[0], self._settings)
+                first = error_summary(refusals[0], self._settings)
                 log.warning("The caption endpoint refused %d of %d pictures: %s", len(refusals), len(images), first)
         return [caption for _, caption in answers]
 
@@ -74,7 +75,7 @@ class Endpoint:
         answer = Completion.of(reply)
         if not answer:
             raise Unavailable(
-                f"The caption endpoint's answer is not a chat completion ({account(reply, self._settings)}). "
+                f"The caption endpoint's answer is not a chat completion ({error_summary(reply, self._settings)}). "
                 "Check its address."
             )
         caption = whole_sentences(answer.text, answer.cut)
@@ -87,7 +88,10 @@ class Endpoint:
         return caption
 
     def _hides_thought(self, client: httpx.Client, options: RecaptionOptions) -> bool:
-        """Where the chat template writes `<think>` itself, only an answer with room to end shows it to be reasoning."""
+        """Whether the chat template writes `<think>` itself, so that a cut-off answer is reasoning without any tag.
+
+        One easy question with a high token limit shows it: the answer then has a `</think>`.
+        """
         with self._asking:
             if options.model not in self._begins_in_thought:
                 request = self._request(_HARMLESS_PICTURE, options.model_copy(update={"prompt": _EASY_QUESTION}))
@@ -118,7 +122,10 @@ class Endpoint:
             else:
                 if not reply.is_server_error and reply.status_code not in (408, 429):
                     return reply
-                failure, asked = account(reply, self._settings), seconds_to_wait(reply.headers.get("Retry-After", ""))
+                failure, asked = (
+                    error_summary(reply, self._settings),
+                    seconds_to_wait(reply.headers.get("Retry-After", "")),
+                )
             if pause is not None:
                 time.sleep(min(_LONGEST_PAUSE, max(asked, pause * random.uniform(0.5, 1))))
         raise Unavailable(

@@ -13,7 +13,7 @@ class PlainGeneration:
     def __init__(self, model: Any, device: Device) -> None:
         self._model, self._device = model, device
         self.batch_size = 64 if device.is_gpu else 4
-        # Each layer takes its own turn, so that urgent work need not wait for a whole answer.
+        # The device is released between layers, so that single pairs need not wait for a whole answer.
         for stack in model.modules():
             if isinstance(stack, nn.ModuleList):
                 for layer in stack:

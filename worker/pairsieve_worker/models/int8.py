@@ -32,7 +32,7 @@ def _quantize_children(parent: nn.Module) -> None:
 
 
 class Int8Linear(nn.Module):
-    """Weights have a scale per output channel and inputs one per token, so no result depends on its batch mates."""
+    """Weights have a scale per output channel and inputs one per token, so no result depends on the batch."""
 
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
@@ -65,7 +65,7 @@ def _steps(rows: Tensor) -> Tensor:
 def _rotate(rows: Tensor) -> Tensor:
     """Spread each channel over its group, so that an outlier does not take the whole range of 8 bits.
 
-    Inputs and weights turn alike, which leaves their product as it was.
+    Inputs and weights get the same rotation, which leaves their product as it was.
     """
     turned: Tensor = torch.ops.mkldnn._linear_pointwise(rows.reshape(-1, _GROUP), _hadamard(), None, "none", [], "")
     return turned.view(rows.shape)

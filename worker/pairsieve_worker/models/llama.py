@@ -33,7 +33,7 @@ class GreedyLlama:
         rows, states = answers, prompts
         for end in range(length, length + max_tokens):
             span = slice(end - states.shape[1], end)
-            # The prompt takes long, so there each layer has its own turn. After it, one turn is one token.
+            # The prompt takes long, so it releases the device after each layer. Later steps do so after each token.
             with self._device.turn() if end > length else nullcontext():
                 tokens = self._next_tokens(states, cos[:, span], sin[:, span], cache[..., :end, :])
             for row, token in zip(rows, tokens.tolist(), strict=True):

@@ -1,4 +1,4 @@
-"""Loads a folder in open_clip's format from its safetensors, without the seconds that random weights cost first.
+"""Loads a folder in open_clip's format from its safetensors, skipping the random initialisation, which takes seconds.
 
 The meta device would save as much, but would lose the buffers that a model computes, such as its causal mask.
 """
@@ -22,17 +22,17 @@ logging.getLogger("open_clip.factory").addFilter(lambda record: "initialized ran
 
 
 def load_open_clip(folder: Path) -> Any:
-    """Left to choose the file, open_clip takes a pickle before some safetensors."""
+    """The file is chosen here, since open_clip would prefer a pickle to some safetensors."""
     files = sorted(folder.glob("*.safetensors"))
     weights = next((folder / name for name in _USUAL_NAMES if folder / name in files), files[0])
-    with _NothingRandom():
+    with _SkipRandomInit():
         model = open_clip.create_model(f"local-dir:{folder}", load_weights=False, pretrained_text=False)
-    with _Uncopied():
+    with _AssignWithoutCopy():
         open_clip.load_checkpoint(model, str(weights), strict=True)
     return model.eval()
 
 
-class _NothingRandom(TorchFunctionMode):
+class _SkipRandomInit(TorchFunctionMode):
     """Leaves out the random filling of a parameter, and the arithmetic on it that directly follows."""
 
     _just_skipped: Tensor | None = None
@@ -49,8 +49,8 @@ class _NothingRandom(TorchFunctionMode):
         return func(*args, **kwargs)
 
 
-class _Uncopied(TorchFunctionMode):
-    """Parameters adopt the file's tensors."""
+class _AssignWithoutCopy(TorchFunctionMode):
+    """Parameters use the file's tensors themselves, not copies."""
 
     def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if func is Tensor.copy_ and isinstance(args[0], nn.Parameter) and args[0].shape == args[1].shape:

@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 
 class ModelCache:
-    """Keeps what has been loaded, for the life of the worker."""
+    """Loads each model once, and keeps it for the life of the worker."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -62,7 +62,7 @@ class Models:
         self._computing = threading.Lock()
 
     def once(self, key: Any, compute: Callable[[], T]) -> T:
-        """A result that several batches or threads want."""
+        """Compute a result once for all the batches and threads that ask for it by `key`."""
         with self._computing:
             if key not in self._results:
                 self._results[key] = compute()

@@ -1,4 +1,4 @@
-"""The fast path for SmolVLM and its kin: one tile a picture, and every picture under the same prompt."""
+"""The fast path for SmolVLM's architecture: one tile a picture, and every picture under the same prompt."""
 
 from collections.abc import Collection
 from typing import Any

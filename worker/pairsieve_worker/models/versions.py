@@ -1,4 +1,4 @@
-"""Which weights a model's name stands for, told without loading them, torch or the network."""
+"""The version of the weights that a model's name stands for. It needs neither torch nor the network."""
 
 import hashlib
 import os
@@ -29,7 +29,7 @@ def model_version(name: str) -> str | None:
 
 
 def _digest(files: list[Path]) -> str:
-    """Of the contents, since each worker may have its own copy."""
+    """Of the contents and not the times, since each worker may have its own copy of the files."""
     contents = sorted((file.name, _contents(file, file.stat().st_size, file.stat().st_ctime_ns)) for file in files)
     return hashlib.sha256(ascii(contents).encode()).hexdigest()[:16]
 

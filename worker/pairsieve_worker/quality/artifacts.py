@@ -10,9 +10,9 @@ _SPAN = 1024
 # No two windows share a row or a column, so that together they cross as many lines of a grid as they can.
 _PLACES = np.array([[0, 3], [1, 6], [2, 1], [3, 4], [4, 7], [5, 2], [6, 5], [7, 0]])
 _PERIODS = slice(2 * _SPAN // 32, 2 * _SPAN * 10 // 41)  # from 32 pixels down to 4.1
-# What grain in colour adds to the noise. Coarse noise has 6 levels of it or more, and a city from above under 1.
+# The weight of colour noise in `noise`. A coarsely noisy photo has 6 levels of it or more, an aerial city view under 1.
 _COLOUR_GRAIN = 0.25
-_UNSEEN, _GLARING = 3, 12  # steps in grey levels; decoders differ by less than the first
+_UNSEEN, _GLARING = 3, 12  # the range to which steps in grey level are clamped; decoders differ by less than 3
 
 
 def window_corners(sizes: np.ndarray) -> np.ndarray:
@@ -26,7 +26,7 @@ def measure(grey: Tensor, redness: Tensor, corners: np.ndarray) -> dict[str, Ten
     """`grey` and `redness` (red less green) are (n, 8, SIDE, SIDE): the windows at `corners`."""
     changes = torch.stack([grey.mT, grey], dim=1).diff()
     sizes = changes.abs()
-    # A step has quiet on both sides and, unlike a thin line, ends at another level than it began.
+    # A step is flat on both sides and, unlike a thin line, ends at another level than it began.
     net = (changes[..., 1:-3] + changes[..., 2:-2]).add_(changes[..., 3:-1]).abs_()
     steps = torch.minimum(net, sizes[..., 2:-2]).sub_(sizes[..., :-4] + sizes[..., 4:], alpha=2)
     variation = sizes.sum((1, 3, 4)).mean(1) / SIDE**2
@@ -45,7 +45,7 @@ def measure(grey: Tensor, redness: Tensor, corners: np.ndarray) -> dict[str, Ten
 def _floor(grey: Tensor, lag: int, cell: int) -> Tensor:
     """The standard deviation of white noise that would explain the quietest cell.
 
-    Noise leaves no cell quiet. Neither does gravel, but gravel is as rough after shrinking, and noise is not.
+    Noise leaves no cell flat. Nor does a texture such as gravel, but only noise fades when the image is shrunk.
     """
     down = grey[..., lag:, :] - grey[..., :-lag, :]
     twist = (down[..., lag:] - down[..., :-lag]).abs_()
@@ -55,7 +55,7 @@ def _floor(grey: Tensor, lag: int, cell: int) -> Tensor:
 def _regular_part(profiles: Tensor, corners: np.ndarray) -> Tensor:
     """(n, 2, periods): how much of the stepping, down and across, repeats at each period beyond what chance gives.
 
-    Each window's profile goes back to its place in the image: a grid keeps its phase all the way, and bricks do not.
+    Windows are put back at their places in the image: a pixel grid stays in phase across them, and a brick wall not.
     """
     places = (corners - corners.min(1, keepdims=True)).transpose(0, 2, 1)[..., None] + np.arange(profiles.shape[3])
     index = torch.from_numpy(places).flatten(2).to(profiles.device, non_blocking=True)

@@ -1,4 +1,4 @@
-"""Holds the measurements of `pixels` to a recipe's limits."""
+"""Compares the measurements of pixels.py with a recipe's limits."""
 
 from collections.abc import Callable, Iterator
 
@@ -21,7 +21,7 @@ PIXEL_SCHEMA = pa.schema(
     )
 )
 
-# An enlarged image is nothing but steps, while compression leaves ripples inside its blocks.
+# Tells `pixelated` from `blocky`: an enlarged image changes only at its grid, while JPEG also varies inside its blocks.
 _ENLARGED_STEP_SHARE = 0.45
 # Under this range of levels nothing can be made out. The palest real picture seen, of white wood, has 40.
 _BLANK_RANGE = 32
@@ -46,8 +46,8 @@ def failed_checks(
 ) -> Iterator[tuple[str, np.ndarray, Callable[[int], str]]]:
     """(reason, which rows fail, the sentence for row i) of each check that is on. A row's first failure is its reason.
 
-    Line art is white, a terminal is dark and pixel art is a grid, so only blur counts against what is no photo, unless
-    it is blank. NaN, for a row that was not measured, fails nothing.
+    Line art is white, a terminal is dark and pixel art is a grid, so an image that is no photo can fail only for blur,
+    unless it is blank. NaN, for a row that was not measured, fails nothing.
     """
     is_blank = column("tonal_range") < _BLANK_RANGE
     judged = dict.fromkeys(("dark", "noisy", "overexposed", "pixelated", "blocky"), is_photo | is_blank)

@@ -6,7 +6,8 @@ from torch.nn import functional
 
 _WHITE, _CLIPPED, _BLOCK = 245, 248, 4
 _PALE, _NEARLY_WHITE = 128, 225
-# The share of a subject that is bleached. Most burnt COCO photos have more, and a crawl's cut-outs under half as much.
+# The share of a subject that is pale, with a clipped channel. Most overexposed COCO photos have more, and a crawl's
+# subjects on a white ground under half as much.
 _BLEACHED_BY_BURNING = 0.1
 
 
@@ -21,10 +22,10 @@ def measure(view: Tensor) -> dict[str, Tensor]:
 
 
 def _overexposure(view: Tensor, darkest: Tensor) -> Tensor:
-    """The clipped share of the picture, times how much that looks like burning and not like a white ground.
+    """The clipped share of the picture, times how much that looks like overexposure and not a white background.
 
-    Burning eats into shaded areas everywhere, or lifts the shadows. Ink and flat colour are not shaded, and a white
-    sky or a cut-out meets the subject only along its outline.
+    Overexposure ("burning") puts white next to shaded areas all over the picture, or lifts the darkest level. Text and
+    flat colour have no shading, and a white sky or backdrop touches the subject only along its outline.
     """
     low, high = view.amin(1), view.amax(1)
     rows = low.unflatten(1, (-1, _BLOCK))
@@ -42,7 +43,7 @@ def _overexposure(view: Tensor, darkest: Tensor) -> Tensor:
 
 
 def _bleaching(low: Tensor, high: Tensor, rim: Tensor) -> Tensor:
-    """From 0 to 1. Burning turns colours pale by clipping one channel first; a subject on a white ground keeps its own.
+    """From 0 to 1. Overexposure clips one channel first, which makes colours pale. A white ground alone does not.
 
     Where the outline is not mostly white there is no such ground, and this is 1.
     """

@@ -36,7 +36,7 @@ def fit_aesthetic(ratings: Path, out: Path, model: str, pretrained: str | None, 
     rated = [item for item in rated if item.image in embedded]
     _require_enough(rated, rows)
 
-    # A photo that is rated twice must not be held out from itself.
+    # Ratings of one photo are averaged, or it could be in both the fitted and the held-out part.
     given: dict[Path, list[float]] = {image: [] for image in embedded}
     for item in rated:
         given[item.image].append(item.rating)

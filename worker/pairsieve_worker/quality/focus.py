@@ -1,4 +1,4 @@
-"""Sharpness: how abruptly edges turn in the best part of a picture, in the worst direction."""
+"""Sharpness: how narrow the edges are in the sharpest part of a picture, in the most blurred direction."""
 
 from functools import cache
 
@@ -15,7 +15,8 @@ _STRIPES = 0.01  # slope in the quietest direction over that in the busiest
 def sharpness(grey: Tensor) -> Tensor:
     """Curvature over slope, which falls with an edge's width whatever its height. `grey` is (n, SIDE, SIDE).
 
-    The best tile counts as much as the whole, which spares a shallow focus. The worst direction finds motion blur.
+    The sharpest tile counts as much as the whole picture, so a blurred background passes. Taking the worst direction
+    finds motion blur.
     """
     kernels, steering = _filters(grey.device)
     derivatives = functional.conv2d(grey[:, None, 3:-3, 3:-3], kernels, stride=2)
@@ -26,7 +27,7 @@ def sharpness(grey: Tensor) -> Tensor:
     best_tile, overall = (curvature / (slope + _FAINT)).amax(1), curvature.sum(1) / (all_slope + _FAINT)
     worst, best = (best_tile * overall).aminmax(dim=1)
     quietest, busiest = all_slope.aminmax(dim=1)
-    # A flag or a bare horizon has nothing to blur along its length.
+    # Stripes, as in a flag or a bare horizon, have edges in one direction only, so there the best direction counts.
     return torch.where(quietest < _STRIPES * busiest, best, worst) ** 0.25
 
 

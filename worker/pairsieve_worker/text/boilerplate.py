@@ -44,7 +44,7 @@ IDLE_WORDS = DEVICE_WORDS.union(
     ),
 )
 
-# The labels of a page's controls. Each is furniture only as the whole caption: "Home office" is a description.
+# The labels of a page's controls. Each is boilerplate only as the whole caption: "Home office" is a description.
 CONTROLS = frozenset(
     label.replace("-", " ")
     for label in _words(

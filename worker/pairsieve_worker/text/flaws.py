@@ -1,6 +1,6 @@
-"""Tells a caption that says nothing about its image: a file name, or the furniture of the page around it.
+"""Tells a caption that says nothing about its image: a file name, or boilerplate from the page around it.
 
-No single word condemns a caption. It is lazy when next to nothing is left once the furniture is taken away.
+No single word is enough to flag a caption. It is flagged when almost nothing is left without the boilerplate.
 """
 
 import re
@@ -17,7 +17,7 @@ _TOKEN = re.compile(r"[^\W_]+")
 _EXTENSION = re.compile(r"\.(?:jpe?g|jfif|png|gif|webp|avif|hei[cf]|bmp|tiff?|svg|psd|dng|cr[23]|nef|arw|mp4|pdf)\b")
 _ADDRESS = re.compile(r"(?:https?://|www\.|data:image/)\S*")
 _NUMBERED_BY_DEVICE = re.compile(rf"(?:{'|'.join(sorted(DEVICE_WORDS))}|screen shot)[ _-]*(?:image |from )?\d{{3}}")
-# Words joined as in a file's name or an address. "Jack-in-the-pulpit" has too few joints.
+# Words joined as in a file's name or an address. "Jack-in-the-pulpit" has too few hyphens.
 _SLUG = re.compile(r"\w_\w|(?:\w[-+]\w.*?){4}|\.(?:com|net|org)\b")
 _SERIAL = re.compile(r"[a-z]\d|\d[a-z]|\d{6}")
 

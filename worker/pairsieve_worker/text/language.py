@@ -17,13 +17,13 @@ from pairsieve_worker.text.word_frequencies import evidence, is_listed
 _CHARACTERS_READ = 300
 # The model is most often right on lower-case words, without digits and punctuation.
 _NOISE = str.maketrans(dict.fromkeys(string.digits + string.punctuation.replace("'", ""), " "))
-# On names and brands the model scatters its bets. All those under this size go to English.
-_SMALLEST_BET = 0.02
+# On names and brands the model gives many languages a small probability. All those under this one count as English.
+_MIN_PROBABILITY = 0.02
 _HAN, _KANA = re.compile(f"[{HAN}]"), re.compile(f"[{KANA}]")
 _ALSO_WRITTEN_IN_HAN = ("ja", "yue", "wuu")
 _NOT_LATIN = re.compile(r"[^\W\d_\u0000-\u024f\u1e00-\u1eff]")
 # Powers of ten by which the words must favour a foreign language for even odds. Set on web alt-text.
-_BENEFIT_OF_THE_DOUBT = 1.2
+_EVEN_ODDS_EVIDENCE = 1.2
 
 
 def identify(captions: Sequence[str], allow: Sequence[str]) -> dict[str, list[Any]]:
@@ -37,26 +37,26 @@ def _guess(caption: str, allow: Sequence[str]) -> tuple[str | None, float]:
     text = " ".join(caption[:_CHARACTERS_READ].lower().translate(_NOISE).split())
     if not any(map(str.isalpha, text)):
         return None, 0.0
-    labels, chances = _model().predict(text, k=-1, threshold=_SMALLEST_BET)
-    bets = {label.removeprefix("__label__"): chance for label, chance in zip(labels, chances, strict=True)}
+    labels, chances = _model().predict(text, k=-1, threshold=_MIN_PROBABILITY)
+    predicted = {label.removeprefix("__label__"): chance for label, chance in zip(labels, chances, strict=True)}
     if _is_han(text):
         # The model takes one Chinese sentence in ten for something else. The script is surer.
-        allowed = sum(bets.get(language, 0.0) for language in _ALSO_WRITTEN_IN_HAN if language in allow)
+        allowed = sum(predicted.get(language, 0.0) for language in _ALSO_WRITTEN_IN_HAN if language in allow)
         return "zh", 0.0 if "zh" in allow else max(0.0, 1.0 - allowed)
-    scattered = 0.0 if "en" in allow else max(0.0, 1.0 - sum(bets.values()))
-    foreign = scattered + sum(chance for language, chance in bets.items() if language not in allow)
-    best = next(iter(bets), None)
-    heard = ["en"] if ANY in allow else allow
-    if best and best not in heard and not _NOT_LATIN.search(text) and all(map(is_listed, heard)):
-        closest, by_words = _second_opinion(caption[:_CHARACTERS_READ], set(bets) - set(heard), heard)
+    remainder = 0.0 if "en" in allow else max(0.0, 1.0 - sum(predicted.values()))
+    foreign = remainder + sum(chance for language, chance in predicted.items() if language not in allow)
+    best = next(iter(predicted), None)
+    expected = ["en"] if ANY in allow else allow
+    if best and best not in expected and not _NOT_LATIN.search(text) and all(map(is_listed, expected)):
+        closest, by_words = _by_word_frequency(caption[:_CHARACTERS_READ], set(predicted) - set(expected), expected)
         return best if by_words > 0.5 else closest, min(foreign, by_words)
     return best, min(1.0, foreign)
 
 
-def _second_opinion(caption: str, suspected: Collection[str], allow: Sequence[str]) -> tuple[str, float]:
+def _by_word_frequency(caption: str, suspected: Collection[str], allow: Sequence[str]) -> tuple[str, float]:
     """The allowed language that fits the words best, and the chance that they are in a suspected one instead."""
     lead, closest = min((max(evidence(caption, other, own) for other in suspected), own) for own in allow)
-    return closest, 0.5 + 0.5 * math.tanh((lead - _BENEFIT_OF_THE_DOUBT) * math.log(10) / 2)
+    return closest, 0.5 + 0.5 * math.tanh((lead - _EVEN_ODDS_EVIDENCE) * math.log(10) / 2)
 
 
 def _is_han(text: str) -> bool:

@@ -11,5 +11,5 @@ _WORD = re.compile(rf"[{HAN}{KANA}]{{1,2}}|[{_THAI_LAO_BURMESE_KHMER}]{{1,4}}|[^
 
 
 def count_words(text: str) -> int:
-    """What stands between spaces and holds a letter or digit; or two Chinese or Japanese characters, or four Thai."""
+    """A word lies between spaces and has a letter or digit, or is two Chinese or Japanese characters, or four Thai."""
     return len(_WORD.findall(text))

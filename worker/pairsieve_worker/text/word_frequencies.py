@@ -10,7 +10,7 @@ from functools import cache
 
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _WORDFREQ_CODES = {"no": "nb", "nn": "nb", "tl": "fil", "sr": "sh", "hr": "sh", "bs": "sh"}
-# Words per word of running text. The lists end at 1e-6.
+# Frequencies, as shares of all words in running text. The lists end at 1e-6.
 _UNLISTED_WORD, _WORD_OF_AN_UNLISTED_LANGUAGE = 3e-7, 1e-5
 # A foreign word with a capital is often part of a name in an English caption, such as "Lake Maggiore".
 _WEIGHT_OF_AN_UNKNOWN_NAME = 0.5

@@ -96,7 +96,7 @@ def get_archive(job_id: str, service: Served) -> Response:
 
 
 def _archive(folder: Folder, names: list[str]) -> Iterator[bytes]:
-    """Small files go out together, since each block costs a hop between threads."""
+    """Small files go out together, since each block costs a switch of threads."""
     waiting, size = [], 0
     for name in names:
         for block in tars.member(name, folder.size(name), _blocks(folder, name), int(time.time())):

@@ -13,13 +13,13 @@ from pairsieve.guards.addresses import AddressRefused
 from pairsieve.guards.proxies import ProxyFailed
 from pairsieve_worker.images.download.retry_after import seconds_to_wait
 
-# What may go another way on another day, or with another --allow-host.
+# Failures that a later run may get past, with time or with another --allow-host.
 RETRYABLE = frozenset(
     {"address_refused", "dns_error", "connection_failed", "connection_lost", "tls_error", "timeout"}
     | {"bad_response", "too_many_redirects"}
     | {f"http_{status}" for status in range(100, 1000) if status != 410}
 )
-# Those of them that may pass within minutes.
+# Those of them that may clear up within minutes.
 TRANSIENT = frozenset(
     {"dns_error", "connection_failed", "connection_lost", "timeout"}
     | {f"http_{status}" for status in (408, 429, *range(500, 600))}

@@ -12,13 +12,13 @@ from yarl import URL
 from pairsieve.errors import BadRow
 from pairsieve.guards.connections import AGENT
 
-# The least that the RFC lets a crawler read.
+# The RFC requires a crawler to read at least this much.
 ROBOTS_BYTES = 500 * 1024
 
 _OPT_OUTS = {"noai", "noimageai", "noml", "noindex", "noimageindex", "none"}
 _DIRECTIVE_WITH_A_VALUE = re.compile(r"(max-snippet|max-(image|video)-preview|unavailable_after)\s*:\s*[^\s,]*")
 _AGENT_LINE = re.compile(r"user[\s-]*agent[\s:]*(\*(?!\S)|[\w-]*)", re.IGNORECASE)
-# The lines that end a group's names, in the spellings that Protego knows. Many sites answer with a whole web page.
+# Rule lines, in the spellings that Protego knows. Other lines are dropped, since many sites answer with a web page.
 _RULE_LINE = re.compile(r"allow|dia?s+a?l+[oa]w|crawl.delay|request.rate|visit.time", re.IGNORECASE)
 
 
@@ -32,7 +32,7 @@ def check_headers(response: aiohttp.ClientResponse) -> None:
 
 
 def opt_out(header: str) -> str | None:
-    """The directive of one X-Robots-Tag header that turns us away. `NAME:` aims those after it at one crawler."""
+    """The directive of one X-Robots-Tag header that opts out, if any. `NAME:` aims those after it at one crawler."""
     agent = AGENT
     for part in _DIRECTIVE_WITH_A_VALUE.sub("", header.lower()).split(","):
         name, colon, rest = (text.strip() for text in part.partition(":"))
@@ -48,7 +48,7 @@ def pack_robots(file: bytes) -> bytes:
     is_utf16 = file.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     lines = file[:ROBOTS_BYTES].decode("utf-16" if is_utf16 else "utf-8-sig", "replace").splitlines()
     if len(file) > ROBOTS_BYTES:
-        lines.pop()  # half a rule says something else
+        lines.pop()  # a rule that is cut short would match other paths
     return zlib.compress("\n".join(filter(None, map(_plain_line, lines))).encode())
 
 
@@ -58,7 +58,7 @@ def check_robots(rules: bytes, url: URL) -> None:
 
 
 def _plain_line(line: str) -> str:
-    """Other crawlers all get one name: Protego would take `pair` for us, and copy each rule for each name."""
+    """Renames all other crawlers to `other`: Protego would match `pair` to us, and copy each rule for each name."""
     line = line.partition("#")[0].strip()
     if match := _AGENT_LINE.match(line):
         return f"user-agent:{match[1] if match[1].lower() in (AGENT, '*') else 'other'}"

@@ -20,7 +20,7 @@ _KEPT_SECONDS = 300
 
 
 class Robots:
-    """`once`, given a site and the way to fetch its rules, may have them from elsewhere."""
+    """`once(site, fetch)` returns a site's rules. A job passes one that shares them among its chunks."""
 
     def __init__(self, once: Callable[[str, FetchRules], Awaitable[bytes]] = lambda _, fetch: fetch()) -> None:
         self._once = once
@@ -42,7 +42,7 @@ async def _fetch(transfers: Transfers, options: LoadOptions, url: URL) -> bytes:
     except BadRow as error:
         if error.reason in ("too_many_redirects", "bad_url"):  # like a 404: the site has no such file
             return b""
-        # No longer `TransientFailure`: its tries are used up, for all of the site's URLs.
+        # A plain `BadRow`, so that the site's URLs do not each retry what has been retried already.
         raise BadRow(error.reason, f"{error.detail} That was for robots.txt, which is read first.") from None
 
 

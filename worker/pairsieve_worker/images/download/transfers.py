@@ -1,4 +1,4 @@
-"""HTTP requests on one event loop: their turns, deadlines, redirects and retries."""
+"""HTTP requests on one event loop: connection limits, deadlines, redirects and retries."""
 
 import asyncio
 import random
@@ -51,7 +51,7 @@ class Transfers:
         await self._session.close()
 
     async def get(self, url: URL, options: LoadOptions, read: Read, check: CheckRedirect | None = None) -> bytes:
-        """What `read` makes of the last answer. `check` may refuse where a redirect leads, and its time is its own."""
+        """Returns `read` of the final answer. `check` may refuse a redirect's target, and is not timed."""
         tries = 0
         while True:
             target, seconds = url, options.timeout
@@ -70,9 +70,8 @@ class Transfers:
                 retry_after = failure.retry_after if isinstance(failure, TransientFailure) else 0
                 if tries == options.retries or retry_after > LONGEST_WAIT:
                     raise
-                if (
-                    isinstance(failure, TransientFailure) and failure.reason == "http_429"
-                ):  # it speaks for the whole host
+                # A 429 pauses all requests to the host.
+                if isinstance(failure, TransientFailure) and failure.reason == "http_429":
                     host.resting_until = max(host.resting_until, self._loop.time() + retry_after)
             back_off = min(FIRST_BACK_OFF * 2**tries * random.uniform(1, 1.5), LONGEST_WAIT)
             await asyncio.sleep(max(back_off, retry_after))

@@ -22,7 +22,7 @@ def cut_back(caption: str, known: str = "", language: str = "en") -> str:
 
 
 def _left_out(caption: str, claim: Claim) -> str | None:
-    """The sentence without the claim, where it stands without: "a [Nike] shirt", "[three] dogs", "a cartoon [Yeti]"."""
+    """The sentence without the claim, if it still reads well: "a [Nike] shirt", "[three] dogs", "a cartoon [Yeti]"."""
     before, after = caption[: claim.start], caption[claim.end :]
     if claim.kind == "quotation" or caption[claim.start : claim.end] != claim.said:
         return None
@@ -46,7 +46,7 @@ def _left_out(caption: str, claim: Claim) -> str | None:
 
 
 def _is_quantity(claim: Claim) -> bool:
-    """What follows one can depend on it, as in "a two story house". Not so after "1967" or "two-story"."""
+    """The words after a quantity can depend on it, as in "a two story house". Not so after "1967" or "two-story"."""
     return claim.kind == "number" and not re.fullmatch(r"\d{4}s?|.*-[a-z]+", claim.said)
 
 
@@ -60,11 +60,11 @@ def _is_plural(word: str) -> bool:
 
 
 def _is_singular_noun(word: str) -> bool:
-    """As against the verb that follows a name which is the subject: "A Pikachu sits"."""
+    """And not a verb, as follows a name that is the subject: "A Pikachu sits"."""
     return word in words.NOUNS_IN_ING or not re.search(r"(?:[^s]s|ing|ed|ly|^brand|^style)$", word)
 
 
 def _follows_determiner(before: str) -> bool:
-    """Whether the nearest function word is one, as in "a red"."""
+    """Whether the nearest function word is a determiner, as in "a red"."""
     said = [word for word in before.lower().split() if word in words.FUNCTION_WORDS - {"and"}]
     return bool(said) and said[-1] in words.DETERMINERS and not before.endswith((", ", " and "))

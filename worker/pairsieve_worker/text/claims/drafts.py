@@ -1,4 +1,4 @@
-"""What the words alone allow of a model's answer: its first sentence, without the claims that nothing supports."""
+"""Candidate captions from a model's answer: its first sentence without unsupported claims, and shorter forms of it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,16 +12,16 @@ from pairsieve_worker.text.word_count import count_words
 
 # "A black sock" is still a caption; "A poster" is not worth keeping.
 FEWEST_WORDS = 3
-# Longer answers run into lists of things that are not there. On 107 captions this limit cost none its place.
+# Longer answers run into lists of things that are not there. Of 107 captions, none was lost to this limit.
 _MOST_WORDS = 14
 _LIKELY_FOREIGN = 0.5
 
 
 @dataclass(frozen=True)
 class Draft:
-    wordings: list[str]  # the caption, after its beginnings that could stand for it; none if nothing holds
+    wordings: list[str]  # the shorter forms, then the whole caption; empty if too little of it is left
     cut: str | None = None  # the first claim that had to go
-    borrowing: list[str] = field(default_factory=list)  # the wordings that rest on the original
+    borrowing: list[str] = field(default_factory=list)  # the wordings with a claim that only the old caption supports
 
 
 def draft_all(answers: Sequence[str], originals: Sequence[str], shortest: int) -> list[Draft]:

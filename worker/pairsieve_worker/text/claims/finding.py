@@ -19,7 +19,7 @@ _PLAIN_WORD = rf"(?!{_FUNCTION_WORD})[\w'’-]+"
 _TEXT = r"(?:words?|text|letters?|number|title|heading|name|phrase|message|slogan|caption|inscription)"
 _PLACED = r"(?:written|printed|painted|displayed|engraved)"
 _WORK = r"(?:series|show|movie|film|game|anime|manga|cartoon|comics?|franchise|novel|universe)"
-# Where no capital or quotation mark gives a claim away, as in BLIP's captions. `said` is what needs support.
+# Finds claims that have no capital or quotation mark, as in BLIP's captions. The group `said` is the claim.
 _READ_OUT = (
     r"\b(?:says?|saying|spells?(?: out)?|spelling(?: out)?|stating|(?:that|which) (?:reads?|states?)|"
     r"(?:sign|banner|label|text|poster|it) read(?:s|ing))\b[:, ]+(?P<said>[^,.;\"“]+?)(?= on it\b|[,.;]|$)",
@@ -106,6 +106,6 @@ def _kind_of(token: str, capital_counts: bool, language: str) -> Kind | None:
 
 
 def _is_capitalised(token: str) -> bool:
-    """Not so "TV", or the letter in "T-shirt"."""
+    """ "TV" and the letter in "T-shirt" do not count."""
     bare = re.sub(r"^[A-Z]-(?=[a-z]|Shirt)\w+", "", token)
     return any(part != part.lower() and part.lower() not in words.GENERIC for part in _WORD.findall(bare))

@@ -13,7 +13,7 @@ _PUNCTUATION = frozenset(",;:(–—.!?")
 def beginnings(caption: str, before: int | None = None) -> list[str]:
     """The shorter captions that `caption` starts with, shortest first.
 
-    With `before`, those that end by that character. Less is then asked of them, since the rest has to go.
+    With `before`, only those that end by that position. More endings are then accepted, since the rest must be cut.
     """
     tokens = list(_TOKEN.finditer(caption))
     said = [token[0].lower() for token in tokens]

@@ -19,7 +19,7 @@ PREPOSITIONS = _words(
 CONJUNCTIONS = _words("and or but while as that which who whose where when such possibly probably perhaps likely")
 AUXILIARIES = _words("is are was were has have had can be been being appears appear seems seem")
 FUNCTION_WORDS = DETERMINERS | PREPOSITIONS | CONJUNCTIONS | AUXILIARIES | _words("it them he she they there also")
-# A phrase that ends in one of these waits for more: "in front", "with a picture", "is looking".
+# A phrase cannot end in one of these: "in front", "with a picture", "is looking".
 INCOMPLETE = _words(
     "front top middle center centre side edge end bottom corner back shape form style variety bunch group pair "
     "couple set series collection piece picture image photo view part lot row pile stack number word words letter "
