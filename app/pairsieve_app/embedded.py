@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from pairsieve.jobs.children import Child, need_worker_extra, wait_until
-from pairsieve.jobs.redis.board import Board, connect
+from pairsieve.jobs.redis.board import Board
 from pairsieve.jobs.redis.checks import check_redis, check_url
+from pairsieve.jobs.redis.connection import connect
 from pairsieve.jobs.redis.errors import explained
 from pairsieve.jobs.redis.identity import Announcer
 from pairsieve.jobs.valkey import embedded_valkey

@@ -11,10 +11,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from importlib.util import find_spec
 
-from redis import RedisError
-
 from pairsieve.errors import Unavailable
-from pairsieve.jobs.redis.errors import is_outage
+from pairsieve.jobs.redis.errors import RedisError, is_outage
 
 log = logging.getLogger(__name__)
 _START_SECONDS = 120

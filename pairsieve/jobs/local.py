@@ -4,13 +4,11 @@ import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 
-from redis import RedisError
-
 from pairsieve.errors import Conflict, InvalidInput, NotFound
 from pairsieve.jobs.collections import Collection
 from pairsieve.jobs.ledger import Ledger
 from pairsieve.jobs.out_folder import claim
-from pairsieve.jobs.redis.errors import explained
+from pairsieve.jobs.redis.errors import RedisError, explained
 from pairsieve.jobs.redis.store import JobStore
 from pairsieve.jobs.source import UPLOAD
 from pairsieve.jobs.spec import JobSpec

@@ -15,7 +15,7 @@ from rq import Queue
 from rq.serializers import JSONSerializer
 
 from pairsieve.jobs.redis import board_scripts
-from pairsieve.jobs.redis.connection import connect as connect
+from pairsieve.jobs.redis.connection import connect
 from pairsieve.jobs.redis.download_claims import DownloadClaims
 from pairsieve.jobs.redis.keys import ACTIVE, job_key, lease_key
 from pairsieve.jobs.redis.presence import Presence
