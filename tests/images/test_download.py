@@ -255,8 +255,8 @@ def test_a_slow_host_holds_up_no_other(downloader, server):
 
 def test_connections_are_limited_and_waiting_is_not_counted_against_the_deadline(downloader, server):
     holders = [downloader.fetch(server.url("held/a", f"{n}.test"), ONCE) for n in range(6)]
-    waiting = downloader.fetch(server.url("files/a"), LoadOptions(timeout=1, retries=0))
     until(lambda: server.active == 6)
+    waiting = downloader.fetch(server.url("files/a"), LoadOptions(timeout=1, retries=0))
     assert not wait([waiting], timeout=1.2).done
     server.release()
     assert {future.result(30) for future in [*holders, waiting]} == {FILE}
