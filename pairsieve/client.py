@@ -149,12 +149,13 @@ class Client:
         *,
         job: Job | str | None = None,
         recaption: bool = False,
+        metadata: Options | None = None,
     ) -> Score:
-        """The verdict on one pair. `image` is a URL, a path or the file's bytes."""
+        """The verdict on one pair. `image` is a URL, a path or the file's bytes, and `metadata` its other columns."""
         is_path = isinstance(image, str) and not image.startswith((*WEB, "data:"))
         body = {"image": Path(str(image)) if is_path else image, "caption": caption, "recipe": recipe or {}}
-        job_id = job.id if isinstance(job, Job) else job
-        return Score(**self._json("POST", "/v1/score", json={**body, "job": job_id, "recaption": recaption}))
+        more = {"job": job.id if isinstance(job, Job) else job, "recaption": recaption, "metadata": metadata or {}}
+        return Score(**self._json("POST", "/v1/score", json=body | more))
 
     def revise(
         self,

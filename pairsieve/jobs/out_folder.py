@@ -101,6 +101,11 @@ def _resumed(ledger: Ledger, spec: JobSpec) -> JobSpec:
         )
     if ledger.out.has("report.json") and spec.access.paths not in (None, stored.access.paths):
         raise Conflict(f"{ledger.out.uri} was finished under other paths. Use `pairsieve revise`.", "--allow-path")
+    if ledger.out.has("report.json") and spec.host_lists != stored.host_lists:
+        raise Conflict(
+            f"{ledger.out.uri} was finished with other hosts than their file lists now. "
+            "Use `pairsieve revise`, and name the file again."
+        )
     if not spec.uploaded:  # an upload is named after its contents
         check_unchanged(spec, open_job_source(spec, ledger), ledger)
     # Hosts and limits may have been widened to let the run go on.

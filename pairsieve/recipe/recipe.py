@@ -7,11 +7,12 @@ from pydantic import ConfigDict
 from pairsieve.recipe.aesthetic import AestheticOptions
 from pairsieve.recipe.dedup import DedupOptions
 from pairsieve.recipe.image import ClipOptions, LoadOptions, SizeOptions
+from pairsieve.recipe.metadata import MetadataOptions
 from pairsieve.recipe.options import StageOptions, Strict
 from pairsieve.recipe.output import ExportOptions, ReportOptions
 from pairsieve.recipe.recaption import RecaptionOptions
 from pairsieve.recipe.safety import SafetyOptions
-from pairsieve.recipe.text import CaptionOptions, LanguageOptions, MetadataOptions, ReadOptions
+from pairsieve.recipe.text import CaptionOptions, LanguageOptions, ReadOptions
 
 
 class Recipe(Strict):

@@ -10,11 +10,11 @@ from pairsieve.recipe.clip_model import check_clip, inherited_model, threshold
 from pairsieve.recipe.filter_sections import filter_sections
 from pairsieve.recipe.heads.aesthetic import find_head
 from pairsieve.recipe.layers import Changes, merge
+from pairsieve.recipe.metadata import MetadataOptions
 from pairsieve.recipe.options import nearest
 from pairsieve.recipe.presets import PRESETS
 from pairsieve.recipe.recipe import Recipe
 from pairsieve.recipe.screening import is_asked_for, settle_safety
-from pairsieve.recipe.text import MetadataOptions
 
 _IMAGE_STAGES = ["size", "aesthetic", "clip", "safety", "recaption"]
 

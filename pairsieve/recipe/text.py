@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, StringConstraints, field_validator
 
 from pairsieve.recipe.languages import language_code
-from pairsieve.recipe.metadata import MetadataOptions as MetadataOptions
 from pairsieve.recipe.options import StageOptions
 
 

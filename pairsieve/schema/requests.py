@@ -83,8 +83,8 @@ class ScoreOptions(Strict):
     """Apply this finished job's recipe and cut-offs, with `recipe` laid over them."""
     recaption: bool = False
     """Also write a new caption, which takes seconds on a CPU."""
-    metadata: dict[str, float | None] = Field(default_factory=dict)
-    """Values for the `metadata` stage, such as `punsafe`."""
+    metadata: dict[str, bool | int | float | str | list[str | int] | None] = Field(default_factory=dict)
+    """The pair's other columns, such as `punsafe` or `licence`, and its `key`."""
 
 
 class ScoreRequest(ScoreOptions):

@@ -13,7 +13,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import IO, Any
 
-from pairsieve.errors import InvalidInput, TooLarge, Unavailable
+from pairsieve.errors import BadRow, InvalidInput, PairsieveError, TooLarge, Unavailable
 from pairsieve.guards.limits import Limits
 from pairsieve.guards.logs import redact
 
@@ -142,3 +142,15 @@ def reporting_damage(name: str) -> Iterator[None]:
         raise away(name) from error
     except PermissionError as error:
         raise InvalidInput(f"{name} cannot be read: {error.strerror or type(error).__name__}.", "source") from error
+
+
+@contextmanager
+def faults_of(field: str) -> Iterator[None]:
+    """For a file that is not the source, and is refused whole for a bad row."""
+    try:
+        yield
+    except BadRow as error:
+        raise InvalidInput(error.detail, field) from error
+    except PairsieveError as error:
+        error.field = field
+        raise

@@ -3,11 +3,11 @@
 import codecs
 import re
 
-from pairsieve.errors import BadRow, InvalidInput, PairsieveError, TooLarge
+from pairsieve.errors import InvalidInput, TooLarge
 from pairsieve.guards.access import Access
 from pairsieve.guards.limits import Limits
 from pairsieve.recipe.hosts import is_address, listed_host
-from pairsieve.sources.files import File, read_head, reporting_damage
+from pairsieve.sources.files import File, faults_of, read_head, reporting_damage
 from pairsieve.sources.listing import find_files
 
 # Nearly every line is this, which needs no closer look.
@@ -19,15 +19,15 @@ _HEADER = re.compile(r"(?:domain|host|hostname|url|site|website|name)s?")
 _OF_THIS_MACHINE = re.compile(r"local|localhost(?:\.localdomain)?|broadcasthost|ip6-[a-z]+|0\.0\.0\.0")
 
 
+def host_files(path: str, access: Access, field: str) -> list[File]:
+    with faults_of(field):
+        return find_files(path, access)[0]
+
+
 def read_hosts(path: str, access: Access, limits: Limits, field: str) -> list[str]:
     """Each once. A line that is not understood refuses the file, since skipping it would let its host in."""
-    try:
-        hosts = [host for file in find_files(path, access)[0] for host in _hosts(file.name, _text(file, limits))]
-    except BadRow as error:
-        raise InvalidInput(error.detail, field) from error
-    except PairsieveError as error:
-        error.field = field
-        raise
+    with faults_of(field):
+        hosts = [host for file in host_files(path, access, field) for host in _hosts(file.name, _text(file, limits))]
     if not hosts:
         raise InvalidInput(f"{path} lists no hosts.", field)
     return list(dict.fromkeys(hosts))

@@ -9,12 +9,12 @@ from typing import IO, Any, TypeAlias
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pairsieve.errors import BadRow, InvalidInput, PairsieveError, TooLarge
+from pairsieve.errors import InvalidInput, TooLarge
 from pairsieve.guards.access import Access
 from pairsieve.guards.limits import MB, Limits
 from pairsieve.schema.rows import AS_WRITTEN, Columns
 from pairsieve.sources.extras import as_text, combine
-from pairsieve.sources.files import File, NoRows, extension, read_head, reporting_damage
+from pairsieve.sources.files import File, NoRows, extension, faults_of, read_head, reporting_damage
 from pairsieve.sources.frames import reader_of
 from pairsieve.sources.header import find_header
 from pairsieve.sources.listing import find_files
@@ -36,7 +36,7 @@ def key_column(names: list[str], key: str | None) -> str | None:
 def read_keyed(source: Keyed, key: str | None, access: Access, limits: Limits) -> pa.Table:
     """With its keys as text. A row that cannot be read refuses the whole."""
     tables, size = [], 0
-    try:
+    with faults_of("join"):
         for rows in _batches(source, key, access, limits):
             tables.append(_table(rows, key))
             if (size := size + tables[-1].nbytes) > _MOST_BYTES:
@@ -44,11 +44,6 @@ def read_keyed(source: Keyed, key: str | None, access: Access, limits: Limits) -
         if not size:
             raise NoRows("The table")
         return combine(tables)
-    except BadRow as error:
-        raise InvalidInput(error.detail, "join") from error
-    except PairsieveError as error:
-        error.field = "join"
-        raise
 
 
 def pack_keyed(source: Keyed, file: IO[bytes]) -> str:

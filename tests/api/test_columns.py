@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from pairsieve.errors import Forbidden, InvalidInput
-from tests.harness import NO_MODELS, Server, flags, pairs, report_in, run, verdicts_in, write_manifest
+from tests.harness import NO_MODELS, Server, flags, pairs, picture, report_in, run, verdicts_in, write_manifest
 
 SITES = ["https://cdn.bad.test/a", "https://good.test/b", "https://worse.test/c", None, "https://good.test/e"]
 LICENCES = "key,licence\nk4,cc0\nk0,CC0\nk1,cc-by\nk2,cc-by-nc\nother,cc0\n"
@@ -61,6 +61,8 @@ def test_a_join_measures_nothing_and_later_revisions_keep_it(server, first, home
     job = server.client.wait(accepted)
     assert column(server, job, "reason") == BY_LICENCE
     assert [sample["licence"] for sample in samples_in(server.folder(job))] == ["CC0", "cc-by", "cc0"]
+    check = server.client.report(job).checks[-1]
+    assert (check.status, "4 of 5 rows" in check.message) == ("failed", True)
     for part in (server.folder(first) / "ledger/measured").iterdir():
         assert part.samefile(server.folder(job) / "ledger/measured" / part.name)
     assert "licence" not in server.verdicts(revised(server, first))[0]
@@ -150,7 +152,10 @@ def test_joined_columns_and_hosts_outlast_a_source_that_is_read_again(source, tm
 
     (tmp_path / "blocked.txt").write_text("bad.test")
     (tmp_path / "table.csv").write_text(LICENCES)
-    command("curate", source, "--out=a", *flags(NO_MODELS), "--set=metadata.refuse_hosts_file=blocked.txt")
+    curate = ["curate", source, "--out=a", *flags(NO_MODELS), "--set=metadata.refuse_hosts_file=blocked.txt"]
+    command(*curate)
+    (tmp_path / "blocked.txt").write_text("good.test")
+    assert "finished with other hosts" in command(*curate, code=1).stderr
     command("revise", "a", "--out=b", "--join=table.csv", *flags(FREE))
     (tmp_path / "table.csv").write_text(LICENCES.replace("-nc", "-nd"))
     assert (
@@ -163,3 +168,33 @@ def test_joined_columns_and_hosts_outlast_a_source_that_is_read_again(source, tm
     assert verdicts_in(tmp_path / "c") == verdicts_in(tmp_path / "b")
     assert [verdict["reason"] for verdict in verdicts_in(tmp_path / "c")] == ["host_refused", *BY_LICENCE[1:]]
     assert report_in(tmp_path / "c")["kept"] == 2
+
+
+def test_one_pair_is_judged_by_the_columns_that_it_brings(server):
+    def score(rules, image=None, **metadata):
+        recipe = NO_MODELS | {"metadata": rules}
+        verdict = server.client.score(image or picture(0), "A stock photo of colours", recipe, metadata=metadata)
+        return verdict.reason, "metadata" in verdict.undecided
+
+    assert score(FREE["metadata"], Licence="CC0") == (None, False)
+    assert score(FREE["metadata"], licence="other") == ("value_not_allowed", False)
+    assert score(FREE["metadata"], licence=None) == ("missing_value", False)
+    assert score(FREE["metadata"]) == score({"allow_hosts": "good.test"}) == (None, True)
+    assert score({"refuse": {"key": "17"}}, key=17) == ("value_refused", False)
+    assert score({"refuse_pattern": {"caption": "stock"}}) == ("pattern_refused", False)
+    assert score({"refuse_hosts": "127.0.0.1"}, f"{server.url}/a.jpg") == ("host_refused", False)
+    assert score({}, punsafe="0.9") == ("over_limit", False)
+
+
+def test_one_pair_meets_a_jobs_copy_of_the_hosts_or_else_the_file(server, first, home, tmp_path):
+    def reason(recipe=None, job=None):
+        return server.client.score(picture(0), "Soft colours", recipe, job=job, metadata={"url": SITES[1]}).reason
+
+    (path := home / "allowed.txt").write_text("good.test")
+    rule = {"metadata": {"allow_hosts_file": str(path)}}
+    job = revised(server, first, rule)
+    assert reason(NO_MODELS | rule) is None
+    path.write_text("another.test")
+    assert (reason(NO_MODELS | rule), reason(job=job)) == ("host_not_allowed", None)
+    with pytest.raises(Forbidden):
+        reason(NO_MODELS | {"metadata": {"allow_hosts_file": str(tmp_path / "outside.txt")}})

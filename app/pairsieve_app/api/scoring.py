@@ -2,6 +2,7 @@
 
 from pairsieve.errors import Busy, InvalidInput, TooLarge, error_for
 from pairsieve.jobs.ledger import Ledger
+from pairsieve.jobs.pair_rules import pair_rules
 from pairsieve.jobs.redis.scoring import ScoreCall, ScoreSender
 from pairsieve.jobs.submit import Intake
 from pairsieve.recipe import Changes, merge
@@ -35,12 +36,16 @@ class Scoring:
         )
         if options.recaption and not recipe.recaption.enabled:
             raise InvalidInput("This recipe has the recaption stage off. Set recaption.enabled=true.", "recaption")
+        url = image if isinstance(image, str) else None
+        rules = pair_rules(recipe.metadata, options, url, job, self._intake.access, self._limits)
         return ScoreCall(
             caption=options.caption,
-            metadata=options.metadata,
-            recipe=recipe,
+            metadata=rules.values,
+            listed=rules.listed,
+            lacks_columns=rules.are_partial,
+            recipe=recipe.model_copy(update={"metadata": rules.options}),
             recaption=options.recaption,
-            url=image if isinstance(image, str) else None,
+            url=url,
             hosts=self._intake.settings.allow_host,
             limits=self._limits,
             sent_to=self._sender.workers(),

@@ -24,7 +24,9 @@ _PATIENCE_SECONDS = 600
 class ScoreCall(BaseModel):
     id: str = Field(default_factory=lambda: uuid.uuid4().hex)
     caption: str
-    metadata: dict[str, float | None]
+    metadata: dict[str, Any]
+    listed: dict[str, list[str]] = {}  # see `PairRules`
+    lacks_columns: bool = False  # that rules of the `metadata` stage name
     recipe: Recipe
     recaption: bool
     url: str | None

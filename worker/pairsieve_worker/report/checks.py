@@ -1,11 +1,13 @@
 """The report's checks. A failed error check makes `curate` exit non-zero; its output is still written."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pairsieve.jobs.spec import Join
 from pairsieve.recipe import Recipe
 from pairsieve.schema.report import Check, FunnelStage
 from pairsieve_worker.report.outages import absent_folder, no_outage
@@ -35,6 +37,17 @@ def run_checks(recipe: Recipe, funnel: list[FunnelStage], verdicts: pa.Table) ->
         Check(name=name, severity=severity, status=statuses[passed], message=message)
         for name, severity, (passed, message) in results
     ]
+
+
+def join_checks(joins: list[Join], rows: int) -> Iterator[Check]:
+    """Keys that match in part may be of another crawl, or spelt otherwise."""
+    for join in joins:
+        message = (
+            f"The joined table of {', '.join(join.columns[:5])} has values for {join.matched_rows:,} of {rows:,} rows. "
+            f"Keys in it that match no row: {join.unused_keys:,}."
+        )
+        is_whole = join.matched_rows == rows or not join.unused_keys
+        yield Check(name="join_matches", severity="warning", status="passed" if is_whole else "failed", message=message)
 
 
 def _commonest(funnel: list[FunnelStage]) -> str:

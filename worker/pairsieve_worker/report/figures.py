@@ -13,7 +13,7 @@ from pairsieve.schema.report import CaptionFigures, Composition, DedupFigures, F
 from pairsieve_worker.dedup.winners import Winners
 from pairsieve_worker.engine.judgement import Judgement
 from pairsieve_worker.engine.stored import Notes
-from pairsieve_worker.report.checks import run_checks
+from pairsieve_worker.report.checks import join_checks, run_checks
 
 _MOST_VALUES = 200
 
@@ -32,7 +32,7 @@ def build_report(
         retention_pct=retention,
         quality_score=round(0.8 * retention, 2),
         funnel=funnel,
-        checks=run_checks(spec.recipe, funnel, verdicts),
+        checks=[*run_checks(spec.recipe, funnel, verdicts), *join_checks(spec.joins, len(verdicts))],
         cutoffs=judgement.cutoffs,
         captions=_captions(judgement, verdicts),
         dedup=_dedup(funnel, winners),

@@ -14,6 +14,7 @@ from pairsieve.guards.logs import redact
 from pairsieve.jobs.redis.scoring import LANES, ScoreCall, ScoreReceiver
 from pairsieve.schema.rows import EXTRA
 from pairsieve.schema.verdict import verdict_schema
+from pairsieve.sources.extras import as_text, to_array
 from pairsieve.storage.row_reader import RowReader
 from pairsieve_worker import stages
 from pairsieve_worker.dedup.matching import find_held, held_against
@@ -26,6 +27,7 @@ from pairsieve_worker.export.verdicts import decisions
 from pairsieve_worker.stages import recaption
 from pairsieve_worker.stages.clip import caption_vectors
 from pairsieve_worker.stages.filters import score_column
+from pairsieve_worker.stages.metadata.hosts import LISTED
 from pairsieve_worker.steps.resources import Resources
 
 log = logging.getLogger(__name__)
@@ -45,7 +47,9 @@ class Scorer:
                 download = self._resources.downloader(call.hosts, call.limits).fetch(call.url, call.recipe.load)
                 download.add_done_callback(partial(self._downloaded, call))
             else:
-                batches[call.model_dump_json(include={"recipe", "limits"})].append((call, image))
+                # One caller's text must not turn another's number into text.
+                kinds = frozenset((name, type(value)) for name, value in call.metadata.items())
+                batches[call.model_dump_json(include={"recipe", "limits"}), kinds].append((call, image))
         for batch in batches.values():
             try:
                 answers = [(200, verdict) for verdict in score(self._resources, batch)]
@@ -77,12 +81,15 @@ def score(resources: Resources, batch: list[tuple[ScoreCall, bytes]]) -> list[di
     calls = [call for call, _ in batch]
     recipe, writes = calls[0].recipe, calls[0].recaption
     columns = {name for call in calls for name in call.metadata}
+    keys = [as_text(call.metadata.get("key")) or "0" for call in calls]
     sheet = Sheet(
         pa.table(
-            {"row": [0] * len(calls), "key": ["0"] * len(calls), "raw_caption": [call.caption for call in calls]}
-            | {EXTRA + name: pa.array([call.metadata.get(name) for call in calls], pa.float64()) for name in columns}
+            {"row": [0] * len(calls), "key": keys, "raw_caption": [call.caption for call in calls]}
+            | {EXTRA + name: to_array([call.metadata.get(name) for call in calls]) for name in columns}
         )
     )
+    for option in recipe.metadata.host_files:
+        sheet.set({LISTED + option: pa.array([call.listed[option] for call in calls], pa.list_(pa.string()))})
     context, active = resources.context(recipe, calls[0].limits, urgent=True), stages.active(recipe)
     files = [BadRow(*call.problem) if call.problem else image for call, image in batch]
     reads_pixels = writes or any(measure.reads_pixels for measure in stages.measures(recipe, active))
@@ -114,5 +121,5 @@ def _undecided(call: ScoreCall, verdict: dict[str, Any]) -> list[str]:
     rescuable = verdict["stage"] == "caption" and verdict["reason"] != "too_long"
     rescuable |= verdict["stage"] == "clip" and recipe.clip.on_mismatch == "recaption"
     needs_caption = not call.recaption and (rescuable or recipe.recaption.min_agreement is not None)
-    undecided = {"dedup": True, "recaption": needs_caption}
+    undecided = {"dedup": True, "recaption": needs_caption, "metadata": call.lacks_columns}
     return [name for name in recipe.stages if undecided.get(name) or recipe.option(name, "keep_top")]
