@@ -61,14 +61,14 @@ class Child:
             elif self._process.stdin:
                 self._process.stdin.close()
 
-    def stop(self, grace: float = 0) -> None:
-        """Give it `grace` seconds to end, tell it to end now, and see that it has."""
+    def stop(self, grace: float = 0, patience: float = 3) -> None:
+        """Give it `grace` seconds to end, tell it to end now, and kill it after `patience` seconds more."""
         try:
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(grace)
             self.ask_to_stop()
             with suppress(subprocess.TimeoutExpired):
-                self._process.wait(3)
+                self._process.wait(patience)
         finally:
             self._kill_group()
             self._process.wait()

@@ -150,4 +150,6 @@ def _locked(out: Folder) -> Iterator[None]:
     try:
         yield
     finally:
+        with suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_UN)  # or a process that was forked meanwhile would keep the lock
         os.close(descriptor)

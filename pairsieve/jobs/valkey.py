@@ -31,7 +31,7 @@ def embedded_valkey() -> Iterator[str]:
         yield f"unix://{quote(str(socket))}"
     finally:
         if os.getpid() == owner:  # a fork of the library's caller comes here too, as it exits
-            child.stop()
+            child.stop(patience=0)  # such a fork may hold its standard input open
             shutil.rmtree(folder, ignore_errors=True)
 
 

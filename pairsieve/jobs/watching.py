@@ -5,11 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 
-from rich.console import Console
-from rich.progress import BarColumn, TextColumn
-from rich.progress import Progress as Bar
-
 from pairsieve.errors import JobFailed
+from pairsieve.jobs.bars import bar
 from pairsieve.schema.job import Job, Progress
 
 Watcher = bool | Callable[[Job], None]  # whether to draw a bar, or what to call at each look
@@ -20,7 +17,6 @@ _VERBS = {
     "export": "Writing",
     "done": "Done",
 }
-_LOG_SECONDS = 30
 
 
 def watch(look: Callable[[], Job], progress: Watcher, timeout: float | None = None) -> Job:
@@ -71,20 +67,8 @@ def _count(progress: Progress) -> str:
 
 @contextmanager
 def _bar() -> Iterator[Callable[[Job], None]]:
-    """Where stderr is a log and not a terminal, a line every half minute takes the bar's place."""
-    console, pace, logged = Console(stderr=True), Pace(), time.monotonic()
-    columns = [TextColumn("{task.description}", markup=False), BarColumn(30), TextColumn("{task.fields[figures]}")]
-    with Bar(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        line = bar.add_task("Starting", total=None, figures="")
-
-        def show(job: Job) -> None:
-            nonlocal logged
-            description, figures = job.message or _VERBS[job.progress.step], pace.figures(job, time.monotonic())
-            bar.update(
-                line, description=description, total=job.progress.total, completed=job.progress.done, figures=figures
-            )
-            if not console.is_terminal and time.monotonic() - logged > _LOG_SECONDS:
-                logged = time.monotonic()
-                console.out(description, figures)
-
-        yield show
+    pace = Pace()
+    with bar() as draw:
+        yield lambda job: draw(
+            job.message or _VERBS[job.progress.step], job.progress, pace.figures(job, time.monotonic())
+        )

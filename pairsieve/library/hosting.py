@@ -31,7 +31,11 @@ class Host:
         with self._turn:
             if self._worker:
                 self._worker.wait_for_tasks()
-            yield
+            try:
+                yield
+            except KeyboardInterrupt as interrupt:
+                interrupt.add_note("Stopped. The same call goes on from here.")
+                raise
 
     @contextmanager
     def workers(self, settings: Settings) -> Iterator[str]:
@@ -41,6 +45,9 @@ class Host:
 
     def _start(self, settings: Settings) -> "InProcessWorker":
         need_worker_extra()
+        from pairsieve_worker.processes.forking import FORKER
+
+        FORKER.start()  # it does the same imports meanwhile
         from pairsieve_worker.runtime.in_process import InProcessWorker
 
         with ExitStack() as started:

@@ -11,14 +11,14 @@ if __name__ == "__main__":
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     gc.set_threshold(100_000)  # importing torch and transformers is otherwise half a second of collecting
-    sys.setswitchinterval(0.001)  # a thread that launches GPU kernels needs the GIL often, and briefly
     from pairsieve_worker.processes.forking import FORKER
 
     FORKER.start()
     from pairsieve.guards.logs import configure_logging
     from pairsieve.settings import Settings
-    from pairsieve_worker.runtime.worker import Worker
+    from pairsieve_worker.runtime.worker import SWITCH_SECONDS, Worker
 
+    sys.setswitchinterval(SWITCH_SECONDS)
     settings = Settings.load()
     configure_logging(settings.log_level)
     if not settings.redis_url:

@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import NamedTuple
 
 import pillow_heif
@@ -15,10 +16,6 @@ from PIL.TiffImagePlugin import TiffImageFile
 
 from pairsieve.errors import BadRow
 from pairsieve_worker.images import colour, jpeg
-
-pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
-Image.MAX_IMAGE_PIXELS = None  # `max_pixels` takes its place
-warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")  # about metadata, one for each odd file
 
 # Pillow can open many more, and hands some of them to other programs.
 _READERS: list[type[ImageFile]] = [
@@ -44,6 +41,7 @@ class Opened(NamedTuple):
 @contextmanager
 def opened(data: bytes, max_pixels: int) -> Iterator[Opened]:
     """What goes wrong inside the block is the file's fault."""
+    _set_up_pillow()
     try:
         try:
             image, scan = _read_header(data)
@@ -59,6 +57,14 @@ def opened(data: bytes, max_pixels: int) -> Iterator[Opened]:
         raise
     except Exception as error:  # Pillow's readers raise nearly every built-in type
         raise _explain(data, error) from error
+
+
+@cache
+def _set_up_pillow() -> None:
+    """Only in a process that decodes. The library's caller does not, and keeps its own settings."""
+    pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+    Image.MAX_IMAGE_PIXELS = None  # `max_pixels` takes its place
+    warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")  # about metadata, one for each odd file
 
 
 def _read_header(data: bytes) -> tuple[ImageFile, int]:

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from pairsieve.errors import Unavailable
+from pairsieve_worker.models.borrowing import LOAN
 from pairsieve_worker.models.gpu import choose_device
 
 log = logging.getLogger(__name__)
@@ -31,6 +32,7 @@ class Device:
     """Shares a GPU or the CPU's cores among threads, batch by batch. Urgent threads go first, the others in turn."""
 
     def __init__(self, name: str = "auto", exact: bool = False, cores: int | None = None) -> None:
+        LOAN.note_settings()
         self.torch = choose_device(name)
         self.is_gpu = self.torch.type == "cuda"
         self.exact = exact
@@ -51,12 +53,15 @@ class Device:
         if self.is_gpu:
             precision = "full" if exact else "half"
             self.description = f"CUDA ({torch.cuda.get_device_name(self.torch)}), {precision} precision"
-            torch.backends.cudnn.allow_tf32 = not exact
+            if exact:
+                LOAN.forbid_tf32()
             torch.linalg.inv_ex(torch.ones(1, 1, device=self.torch))  # the first call is not safe from two threads
         log.info("Models run on %s.", self.description)
 
     def enter_thread(self, urgent: bool = False) -> None:
         """Give the calling thread its rank and, on a GPU, a stream of its own."""
+        if self.is_gpu and self.exact:
+            LOAN.forbid_tf32()
         if not hasattr(self._thread, "urgent"):
             self._thread.urgent = urgent
             self._use_threads(1)
@@ -175,6 +180,8 @@ class Device:
         try:
             self.wait()
         except RuntimeError as error:
+            if LOAN.is_callers_process:
+                raise Unavailable(f"The GPU no longer works for this process. Restart Python. {error}") from error
             log.critical("The GPU no longer works for this process, so the worker ends: %s", error)
             os._exit(os.EX_SOFTWARE)
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from pairsieve_worker.processes.pipes import send
 
-_PRELOADED = "pairsieve_worker.runtime.preloaded"
+_PRELOADED = "pairsieve_worker.runtime.task_runner"  # every step and stage, and no torch
 _SERVE = f"import sys; sys.path[:] = sys.argv[1:]; import {_PRELOADED}, {__package__}.fork_server as it; it.serve()"
 _UNKNOWN_EXIT_CODE = 255
 
@@ -71,7 +71,7 @@ class Forker:
                 ours, theirs = socket.socketpair()
                 theirs.setblocking(True)
                 _, environment, import_path = self.follow()
-                environment = {"OPENBLAS_NUM_THREADS": "1", "HF_HUB_DISABLE_PROGRESS_BARS": "1"} | environment
+                environment = {"OPENBLAS_NUM_THREADS": "1"} | environment
                 command = [sys.executable, "-P", "-c", _SERVE, *import_path]
                 with theirs:  # in a session of its own, which Ctrl-C does not reach
                     server = subprocess.Popen(command, stdin=theirs.fileno(), env=environment, start_new_session=True)

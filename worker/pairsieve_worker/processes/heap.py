@@ -6,12 +6,14 @@ of them, so a worker would grow for as long as it runs.
 
 import ctypes
 import time
+from collections.abc import Callable
 
 _SECONDS = 5
 
 
-def keep_trimming() -> None:
+def keep_trimming(is_wanted: Callable[[], object] = lambda: True) -> None:
     """For ever, where the C library is glibc. The others trim by themselves."""
     while trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         time.sleep(_SECONDS)
-        trim(0)
+        if is_wanted():
+            trim(0)

@@ -1,12 +1,20 @@
 """A worker's threads inside the process of the library's caller."""
 
+import ctypes
+import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pairsieve.jobs.children import wait_until
 from pairsieve.settings import Settings
+from pairsieve_worker.models.borrowing import LOAN
 from pairsieve_worker.processes.forking import FORKER
+from pairsieve_worker.processes.heap import keep_trimming
+from pairsieve_worker.runtime.worker import SWITCH_SECONDS, Worker
+from pairsieve_worker.steps.resources import Resources
+from pairsieve_worker.steps.task import Stopped
 
 # Each job's spec carries the other settings.
 _OF_THE_WORKER = ("device", "exact", "cores", "endpoints", "contact")
@@ -17,25 +25,22 @@ class InProcessWorker:
     """It works for one call at a time, and keeps its models and subprocesses for the next."""
 
     def __init__(self, settings: Settings, redis_url: str) -> None:
-        FORKER.start()
-        from pairsieve_worker.runtime.worker import Worker
-
         self._redis_url = redis_url
         worker = Worker(settings, redis_url)
         self._runner, self._threads = worker.runner, worker.start()
-        wait_until(lambda: bool(self._runner.store.board.presence.workers()), [])
+        threading.Thread(target=keep_trimming, args=(lambda: self._runner.running,), daemon=True).start()
 
     @contextmanager
     def working(self, settings: Settings) -> Iterator[str]:
-        from pairsieve_worker.steps.resources import Resources
-
         FORKER.follow()
         if any(getattr(settings, name) != getattr(self._runner.resources.settings, name) for name in _OF_THE_WORKER):
             self._runner.resources = Resources(settings)
-        try:
-            yield self._redis_url
-        finally:
-            self.wait_for_tasks(_STOPPING_SECONDS)
+        wait_until(lambda: bool(self._runner.store.board.presence.workers()), [])
+        with LOAN.during_call(), _switching_often():
+            try:
+                yield self._redis_url
+            finally:
+                self.wait_for_tasks(_STOPPING_SECONDS)
 
     def wait_for_tasks(self, seconds: float = float("inf")) -> None:
         """Those of a stopped job end with their batch, or once the model that they wait for has loaded."""
@@ -44,5 +49,21 @@ class InProcessWorker:
             time.sleep(0.005)
 
     def stop(self) -> None:
-        self._runner.draining = True
+        """As the interpreter exits. It would abort if a thread came back from torch's C++ after that."""
+        self._runner.draining, deadline = True, time.monotonic() + _STOPPING_SECONDS
+        while self._runner.running and time.monotonic() < deadline:
+            for thread in self._threads:
+                if thread.ident and thread.is_alive():
+                    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident), ctypes.py_object(Stopped))
+            self.wait_for_tasks(0.2)
         FORKER.stop()
+
+
+@contextmanager
+def _switching_often() -> Iterator[None]:
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(SWITCH_SECONDS)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)

@@ -30,6 +30,7 @@ from pairsieve_worker.runtime.task_runner import CURRENT, TaskRunner
 from pairsieve_worker.steps.resources import Resources
 
 log = logging.getLogger(__name__)
+SWITCH_SECONDS = 0.001  # a thread that launches GPU kernels needs the GIL often, and briefly
 _BEAT_SECONDS = 1
 _SILENT = logging.Logger("rq", logging.CRITICAL)
 
