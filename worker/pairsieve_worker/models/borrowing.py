@@ -1,8 +1,11 @@
-"""In the library, the process is the caller's. What a job changes of torch's settings goes back when the call ends."""
+"""In the library, the process is the caller's. What models change of its settings goes back when the call ends."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+
+_SET_ON_IMPORT = ("TOKENIZERS_PARALLELISM", "TORCHINDUCTOR_CACHE_DIR")  # by open_clip and torch
 
 
 class Loan:
@@ -16,6 +19,9 @@ class Loan:
         """torch is imported only once a model needs it, which may be in the middle of the call."""
         self.is_callers_process, self._has_noted = True, False
         with ExitStack() as self._undo:
+            for name in _SET_ON_IMPORT:
+                self._undo.callback(_set_variable, name, os.environ.get(name))
+            os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
             if "torch" in sys.modules:
                 self.note_settings()
             yield
@@ -38,6 +44,13 @@ class Loan:
             torch.backends.cudnn.allow_tf32 = False
             if self._undo:
                 self._undo.callback(setattr, torch.backends.cudnn, "allow_tf32", True)
+
+
+def _set_variable(name: str, value: str | None) -> None:
+    if value is None:
+        os.environ.pop(name, None)
+    else:
+        os.environ[name] = value
 
 
 LOAN = Loan()
