@@ -1,7 +1,6 @@
 """The library: a later call on 40 pairs without models, and its rate beside the command's."""
 
 import os
-import resource
 import shutil
 import statistics
 import subprocess
@@ -32,7 +31,11 @@ def whole_programs(work, source, recipe, runs, title):
     out = work / "out"
     commands = {
         "command": [PAIRSIEVE, "curate", source, "--out", out, *flags(recipe)],
-        "library": [sys.executable, "-c", f"import pairsieve; pairsieve.curate({str(source)!r}, {str(out)!r}, {recipe})"],
+        "library": [
+            sys.executable,
+            "-c",
+            f"import pairsieve; pairsieve.curate({str(source)!r}, {str(out)!r}, {recipe})",
+        ],
     }
     rates = {name: [] for name in commands}
     for _ in range(runs):

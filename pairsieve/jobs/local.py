@@ -17,6 +17,7 @@ from pairsieve.jobs.watching import Watcher, watch
 from pairsieve.schema.job import Job
 from pairsieve.schema.requests import RevisionRequest
 from pairsieve.settings import Settings
+from pairsieve.sources.keyed import Keyed
 from pairsieve.storage.folder import Folder
 
 # Gives Redis's URL while there are workers. They write nothing more once its block has ended.
@@ -38,10 +39,12 @@ def check_outside(out: Folder, parent: Folder) -> None:
         raise InvalidInput("A revision leaves the first run as it is, so it needs a folder outside it.", "--out")
 
 
-def revision(parent: Ledger, request: RevisionRequest, settings: Settings, start_collection: bool) -> JobSpec:
+def revision(
+    parent: Ledger, request: RevisionRequest, settings: Settings, start_collection: bool, join: Keyed | None = None
+) -> JobSpec:
     if parent.out.has("report.json") and not parent.exists:
         raise Conflict(f"{parent.out.uri} was downloaded from a service, which keeps its ledger. Add --server URL.")
-    spec = Intake(settings, trusted=True).revision(parent, new_id(), request)
+    spec = Intake(settings, trusted=True).revision(parent, new_id(), request, join)
     if spec.collection and not start_collection:
         _check_same_collection(parent.spec, Collection(settings.data, spec.collection))
     return spec

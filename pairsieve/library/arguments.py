@@ -53,7 +53,15 @@ class SettingArguments(TypedDict, total=False):
 def settings_of(given: SettingArguments) -> Settings:
     if unknown := given.keys() - SettingArguments.__annotations__.keys():
         raise TypeError(f"There is no argument '{min(unknown)}'.")
-    return Settings.load(**_plain(given, "settings"))
+    plain = _plain(given, "settings")
+    if isinstance(path := plain.get("allow_path"), str):
+        plain["allow_path"] = [path]  # a variable's value would be split at its commas
+    try:
+        return Settings.load(**plain)
+    except InvalidInput as error:
+        name = (error.field or "").removeprefix("PAIRSIEVE_").lower().replace("__", ".")
+        error.field = name if name.partition(".")[0] in given else error.field
+        raise
 
 
 def changes_of(recipe: RecipeLike) -> Changes:

@@ -42,6 +42,7 @@ class Run:
         recipe: RecipeLike = None,
         *,
         stages: Sequence[Filter] = (),
+        join: Any = None,
         retry_failed: bool = False,
         start_collection: bool = False,
         overwrite: bool = False,
@@ -51,12 +52,13 @@ class Run:
         """Lay `recipe` over this run's, and write the result to `out`. Only what this run lacks is measured.
 
         This run's filters stay. One in `stages` joins them, or takes the place of the one that has its name.
+        `join` is a table of keys and new columns, in a file or in memory.
         """
         with in_python_terms():
             call = starting.Call(
                 Folder.at(os.fspath(out)), recipe, overwrite, progress, settings_of(settings), stages, self._filters
             )
-            starting.revise(call, self._current(), {"retry_failed": retry_failed}, start_collection)
+            starting.revise(call, self._current(), join, retry_failed, start_collection)
         return _checked(Run(call.out.uri, list({one.name: one for one in [*self._filters, *stages]}.values())))
 
     def __reduce__(self) -> tuple[type["Run"], tuple[str]]:

@@ -4,7 +4,7 @@ import hashlib
 import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -44,9 +44,7 @@ class Call:
 def curate(call: Call, source: Any, options: Mapping[str, Any]) -> None:
     settings = call.settings if call.overwrite else local.continuing(call.settings, Ledger(call.out))
     intake, wanted = Intake(settings, trusted=True), JobOptions(**options)
-    is_place = isinstance(source, str | os.PathLike)
-    with nullcontext((Access().check(os.fspath(source)), None)) if is_place else _staged(source, wanted) as found:
-        name, staged = found
+    with _prepared(source, wanted, intake.access) as (name, staged):
 
         def spec_of(changes: Changes) -> JobSpec:
             asked = wanted.model_copy(update={"recipe": changes})
@@ -56,25 +54,29 @@ def curate(call: Call, source: Any, options: Mapping[str, Any]) -> None:
 
 
 @contextmanager
-def _staged(table: object, options: JobOptions) -> Iterator[tuple[str, Ledger]]:
-    """A table as a job's upload. It is named after its contents, so that only the same table resumes the job."""
+def _prepared(source: Any, options: JobOptions, access: Access) -> Iterator[tuple[str, Ledger | None]]:
+    """The source's name. A table becomes an upload that is named after its contents, so only the same one resumes."""
+    if isinstance(source, str | os.PathLike):
+        yield Access().check(os.fspath(source)), None
+        return
     with tempfile.TemporaryDirectory(prefix="pairsieve-") as folder:
         ledger = Ledger(Folder(folder))
         (uploads := Path(ledger.files.locate(UPLOAD))).mkdir(parents=True)
         with (uploads / "table").open("w+b") as file:
-            pack_table(table, options.columns, file, options.limit)
+            pack_table(source, options.columns, file, options.limit, access)
             file.seek(0)
             name = f"table-{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}{SUFFIX}"
         (uploads / "table").rename(uploads / name)
         yield name, ledger
 
 
-def revise(call: Call, parent: Ledger, options: Mapping[str, Any], start_collection: bool) -> None:
+def revise(call: Call, parent: Ledger, join: Any, retry_failed: bool, start_collection: bool) -> None:
     local.check_outside(call.out, parent.out)
     settings = local.continuing(call.settings, parent)
 
     def spec_of(changes: Changes) -> JobSpec:
-        return local.revision(parent, RevisionRequest(recipe=changes, **options), settings, start_collection)
+        request = RevisionRequest(recipe=changes, retry_failed=retry_failed)
+        return local.revision(parent, request, settings, start_collection, join)
 
     _run(call, settings, spec_of)
 

@@ -16,7 +16,9 @@ from tests.harness import NO_MODELS, pairs, write_manifest
 
 
 def ours():
-    return {one.pid for one in psutil.Process().children() if "valkey" in one.name() or "fork_server" in str(one.cmdline())}
+    return {
+        one.pid for one in psutil.Process().children() if "valkey" in one.name() or "fork_server" in str(one.cmdline())
+    }
 
 
 def test_later_calls_use_what_the_first_started_whatever_redis_is_named(manifest, tmp_path, monkeypatch):
@@ -32,7 +34,8 @@ def test_later_calls_use_what_the_first_started_whatever_redis_is_named(manifest
 
 
 def test_each_call_has_its_own_data_directory(manifest, tmp_path):
-    curate = partial(pairsieve.curate, manifest, recipe=NO_MODELS, collection="all")
+    recipe = NO_MODELS | {"dedup": {"method": "exact", "use_embeddings": False}}
+    curate = partial(pairsieve.curate, manifest, recipe=recipe, collection="all")
     assert curate(tmp_path / "a", data_dir=tmp_path / "one").report.kept == 4
     assert curate(tmp_path / "b", data_dir=tmp_path / "two").report.kept == 4
     with pytest.raises(pairsieve.CheckFailed, match="in_collection"):

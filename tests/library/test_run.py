@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import pairsieve
@@ -74,7 +75,7 @@ def test_a_mistake_is_named_before_anything_is_written(manifest, tmp_path, argum
 
 def test_a_table_is_held_to_the_allowed_paths(manifest, tmp_path):
     table = [{"image": str(tmp_path / "files/0.jpg"), "caption": "A soft pattern of colours"}]
-    with pytest.raises(pairsieve.PairsieveError):
+    with pytest.raises(pairsieve.CheckFailed, match="forbidden|not_allowed"):
         pairsieve.curate(table, tmp_path / "out", NO_MODELS, allow_path=[EXAMPLES])
     assert pairsieve.curate(table, tmp_path / "all", NO_MODELS, allow_path="/").report.kept == 1
 
@@ -121,3 +122,14 @@ def test_the_display_is_the_funnel_and_a_name_stays_text(manifest, tmp_path):
     assert re.search(r"(?s)>size</th>.*?<td>1</td>\s*<td>5</td>.*>dedup</th>", page)
     assert "&lt;script&gt;" in page
     assert "<script>" not in page
+
+
+def test_a_revision_joins_a_table_in_memory_or_in_a_file(manifest, tmp_path):
+    first = pairsieve.curate(manifest, tmp_path / "first", NO_MODELS)
+    table = pd.DataFrame({"key": ["k1", "k2"], "licence": ["cc0", "closed"]})
+    table.to_csv(tmp_path / "licences.csv", index=False)
+    for name, join in {"frame": table, "file": tmp_path / "licences.csv"}.items():
+        revised = first.revise(tmp_path / name, join=join)
+        assert revised.verdicts["licence"].to_pylist()[:4] == [None, "cc0", "closed", None]
+    with pytest.raises(Conflict):
+        first.revise(tmp_path / "frame", join=table.assign(licence="cc0"))

@@ -32,7 +32,6 @@ class Device:
     """Shares a GPU or the CPU's cores among threads, batch by batch. Urgent threads go first, the others in turn."""
 
     def __init__(self, name: str = "auto", exact: bool = False, cores: int | None = None) -> None:
-        LOAN.note_settings()
         self.torch = choose_device(name)
         self.is_gpu = self.torch.type == "cuda"
         self.exact = exact
@@ -187,8 +186,7 @@ class Device:
 
     def _use_threads(self, count: int) -> None:
         if getattr(self._thread, "threads", None) != count:
-            torch.get_num_threads()  # a thread's first call takes over the number that any thread set last
-            torch.set_num_threads(count)
+            LOAN.use_threads(count)
             self._thread.threads = count
 
 
