@@ -1,30 +1,25 @@
 """From a call's arguments to its finished job."""
 
-import hashlib
 import os
-import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from pairsieve.guards.access import Access
 from pairsieve.jobs import local
 from pairsieve.jobs.ledger import Ledger
-from pairsieve.jobs.source import UPLOAD
 from pairsieve.jobs.spec import JobSpec
 from pairsieve.jobs.submit import Intake, new_id
 from pairsieve.jobs.watching import Watcher
 from pairsieve.library.arguments import RecipeLike, changes_of
 from pairsieve.library.hosting import HOST
+from pairsieve.library.staging import staged_table
 from pairsieve.recipe import Changes, merge
 from pairsieve.recipe.filters import Filter
 from pairsieve.recipe.own_filters import using
 from pairsieve.schema.requests import JobOptions, RevisionRequest
 from pairsieve.settings import Settings
-from pairsieve.sources.memory import pack_table
-from pairsieve.sources.packing import SUFFIX
 from pairsieve.storage.folder import Folder
 
 
@@ -44,30 +39,14 @@ class Call:
 def curate(call: Call, source: Any, options: Mapping[str, Any]) -> None:
     settings = call.settings if call.overwrite else local.continuing(call.settings, Ledger(call.out))
     intake, wanted = Intake(settings, trusted=True), JobOptions(**options)
-    with _prepared(source, wanted, intake.access) as (name, staged):
+    place = Access().check(os.fspath(source)) if isinstance(source, str | os.PathLike) else None
+    with nullcontext((place, None)) if place else staged_table(source, wanted, intake.access) as (name, staged):
 
         def spec_of(changes: Changes) -> JobSpec:
             asked = wanted.model_copy(update={"recipe": changes})
             return intake.job(staged or Ledger(call.out), new_id(), name, asked, uploaded=staged is not None)
 
         _run(call, settings, spec_of, staged)
-
-
-@contextmanager
-def _prepared(source: Any, options: JobOptions, access: Access) -> Iterator[tuple[str, Ledger | None]]:
-    """The source's name. A table becomes an upload that is named after its contents, so only the same one resumes."""
-    if isinstance(source, str | os.PathLike):
-        yield Access().check(os.fspath(source)), None
-        return
-    with tempfile.TemporaryDirectory(prefix="pairsieve-") as folder:
-        ledger = Ledger(Folder(folder))
-        (uploads := Path(ledger.files.locate(UPLOAD))).mkdir(parents=True)
-        with (uploads / "table").open("w+b") as file:
-            pack_table(source, options.columns, file, options.limit, access)
-            file.seek(0)
-            name = f"table-{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}{SUFFIX}"
-        (uploads / "table").rename(uploads / name)
-        yield name, ledger
 
 
 def revise(call: Call, parent: Ledger, join: Any, retry_failed: bool, start_collection: bool) -> None:

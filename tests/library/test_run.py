@@ -10,7 +10,7 @@ import pytest
 
 import pairsieve
 from pairsieve.errors import Conflict, Forbidden, InvalidInput, NotFound
-from tests.harness import EXAMPLES, NO_MODELS, flags, pairs, run, verdicts_in
+from tests.harness import EXAMPLES, NO_MODELS, ROOT, flags, pairs, run, verdicts_in
 
 
 def test_the_library_gives_the_verdicts_of_the_command(manifest, tmp_path):
@@ -75,9 +75,9 @@ def test_a_mistake_is_named_before_anything_is_written(manifest, tmp_path, argum
 
 def test_a_table_is_held_to_the_allowed_paths(manifest, tmp_path):
     table = [{"image": str(tmp_path / "files/0.jpg"), "caption": "A soft pattern of colours"}]
-    with pytest.raises(pairsieve.CheckFailed, match="forbidden|not_allowed"):
+    with pytest.raises(pairsieve.CheckFailed, match="path_not_allowed"):
         pairsieve.curate(table, tmp_path / "out", NO_MODELS, allow_path=[EXAMPLES])
-    assert pairsieve.curate(table, tmp_path / "all", NO_MODELS, allow_path="/").report.kept == 1
+    assert pairsieve.curate(table, tmp_path / "all", NO_MODELS, allow_path=tmp_path).report.kept == 1
 
 
 def test_a_failed_error_check_raises_each_time_and_leaves_the_run(manifest, tmp_path):
@@ -133,3 +133,16 @@ def test_a_revision_joins_a_table_in_memory_or_in_a_file(manifest, tmp_path):
         assert revised.verdicts["licence"].to_pylist()[:4] == [None, "cc0", "closed", None]
     with pytest.raises(Conflict):
         first.revise(tmp_path / "frame", join=table.assign(licence="cc0"))
+
+
+def test_a_type_checker_sees_the_names_and_their_types(tmp_path):
+    (tmp_path / "program.py").write_text(
+        "import pairsieve\n"
+        "run = pairsieve.curate('in', 'out', 'default', data_dir='data', allow_host=['h']).revise('again')\n"
+        "kept: int = run.report.kept + pairsieve.open('out').report.kept\n"
+        "pairsieve.curate('in', 'out', data_dri='data')\n"
+        "pairsieve.curat\n"
+    )
+    command = [sys.executable, "-m", "mypy", "--follow-imports=silent", tmp_path / "program.py"]
+    output = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
+    assert re.findall(r"program.py:(\d+): error", output) == ["4", "5"], output

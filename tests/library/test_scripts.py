@@ -111,7 +111,7 @@ pairsieve.curate("manifest.jsonl", "out", {NO_MODELS}, stages=[talk])
     screen, terminal = pty.openpty()
     program, drawn = start("-c", code, stderr=terminal), b""
     os.close(terminal)
-    with suppress(OSError), open(screen, "rb", 0) as reader:
+    with suppress(OSError), os.fdopen(screen, "rb", 0) as reader:
         while part := reader.read(4096):
             drawn += part
     assert b"Measuring" in drawn
