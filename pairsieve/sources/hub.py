@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import huggingface_hub
 from fsspec.spec import AbstractBufferedFile
-from huggingface_hub import HfFileSystem, HfFileSystemFile, constants
+from huggingface_hub import HfFileSystem, HfFileSystemFile
 from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError
 
 from pairsieve.errors import InvalidInput, PairsieveError, Unavailable
+from pairsieve.guards.hub_timeout import limit_hub_silence
 from pairsieve.sources.files import NoAccess
 
 
@@ -98,16 +98,4 @@ def _explained(path: str) -> Iterator[None]:
         raise Unavailable(f"{uri} cannot be read: the hub {what}.", "source") from error
 
 
-def _limit_silence() -> None:
-    """huggingface_hub asks for listings with `timeout=None`, which only a hook on its client can overrule."""
-
-    def limit(request: Any) -> None:
-        limits = request.extensions["timeout"].items()
-        request.extensions["timeout"] = {name: limit or constants.HF_HUB_DOWNLOAD_TIMEOUT for name, limit in limits}
-
-    usual = huggingface_hub.get_session()
-    hooks = usual.event_hooks | {"request": [*usual.event_hooks["request"], limit]}
-    huggingface_hub.set_client_factory(lambda: type(usual)(event_hooks=hooks, follow_redirects=True, timeout=None))
-
-
-_limit_silence()  # once, on import: it closes the client, which another thread could be using later
+limit_hub_silence()  # on import: it closes the client, which another thread could be using later

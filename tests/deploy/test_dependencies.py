@@ -51,7 +51,11 @@ def test_every_import_is_declared(providers, package, extras):
 
 def test_a_library_whose_insides_are_used_has_an_upper_bound(providers):
     private = {
-        each for ours in OURS for name in names_used(ours) if re.search(r"\._[a-z]", name) for each in providers(name)
+        each
+        for ours in ("pairsieve", "app", "worker")
+        for name in names_used(ours)
+        if re.search(r"\._[a-z]", name)
+        for each in providers(name)
     }
     assert "torch" in private
     bounded = {

@@ -103,6 +103,7 @@ NOTICED = {
     "EXIF": saved(picture(), exif=exif(UTF8)),
     "XMP": saved(picture(), xmp=xmp(NOTICE), exif=exif(b"    ")),
     "XMP, misnamed": with_segments(JPEG, segment(0xE1, b"XMP\0" + xmp(NOTICE))),
+    "XMP as CDATA": saved(picture(), xmp=b"<dc:rights><rdf:Alt><rdf:li><![CDATA[%s]]></rdf:li>" % UTF8),
     "XMP attribute": saved(picture(), xmp=b'<rdf:Description dc:rights="%s"/>' % UTF8.replace(b"&", b"&#38;")),
     "IPTC": with_segments(JPEG, iptc(UTF8)),
     "all three": with_segments(saved(picture(), exif=exif(UTF8), xmp=xmp(NOTICE)), iptc(UTF8[:12])),

@@ -202,7 +202,14 @@ def test_only_what_follows_the_thinking_is_a_caption(server, answer):
 def test_an_answer_that_spent_its_tokens_thinking_is_an_error(server, answer):
     server.answer = lambda width: answer if width == 20 else describe(width)
     with pytest.raises(Unavailable, match=r"spent all its tokens thinking.*extra_body"):
-        caption(server.url, 10, 20)
+        caption(server.url, 20)
+    assert caption(server.url, 10, 20)[1] == ""
+
+
+def test_an_endpoint_that_refuses_most_pictures_fails_with_its_own_words(server):
+    server.answer = lambda width: describe(width) if width == 224 else (400, {"error": "The prompt is too long."}, {})
+    with pytest.raises(Unavailable, match=r"refused 4 of 4 pictures.*The prompt is too long"):
+        caption(server.url, 10, 20, 30, 40)
 
 
 def test_a_model_that_does_not_think_is_asked_about_it_once(server):

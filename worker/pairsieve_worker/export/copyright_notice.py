@@ -11,7 +11,10 @@ from PIL.TiffImagePlugin import TiffImageFile
 
 _IPTC_COPYRIGHT = (2, 116)
 # The first of the notice's languages is the default one.
-_XMP_RIGHTS = re.compile(rb"""dc:rights(?:="([^"<]*)"|='([^'<]*)'|[^<>]{0,200}>(?:\s*<rdf:[^<>]*>){0,2}([^<]*))""")
+_XMP_RIGHTS = re.compile(
+    rb"""dc:rights(?:="([^"<]*)"|='([^'<]*)'|[^<>]{0,200}>(?:\s*<rdf:[^<>]*>){0,2}"""
+    rb"""(?:\s*<!\[CDATA\[([^\]]*)|([^<]*)))"""
+)
 _MOST_CHARACTERS = 16_000  # at four bytes each, they fit a JPEG segment
 
 

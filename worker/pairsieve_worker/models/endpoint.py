@@ -30,6 +30,11 @@ _LONGEST_PAUSE = 120
 _HARMLESS_PICTURE = torch.full((3, 224, 224), 128, dtype=torch.uint8)
 _EASY_QUESTION = "What colour is this? Answer in one word."
 _ROOM_TO_THINK = 1024  # tokens
+_FEW = 3  # so many failures in a batch may be the pictures' own, however small the batch
+
+
+def _is_most(failed: int, asked: int) -> bool:
+    return failed > max(_FEW, asked / 2)
 
 
 class Endpoint:
@@ -42,12 +47,13 @@ class Endpoint:
         self._url = base.copy_with(path=base.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions")
         self._headers = {"Authorization": f"Bearer {settings.api_key.get_secret_value()}"} if settings.api_key else {}
         self._begins_in_thought: dict[str, bool] = {}
+        self._has_captioned = False
         self._asking = threading.Lock()
 
     def caption(self, tensors: ImageTensors, options: RecaptionOptions) -> list[str]:
-        """A picture that the endpoint refuses gets an empty caption."""
+        """A few pictures that the endpoint refuses, or thinks about for too long, get an empty caption."""
 
-        def ask(image: Tensor) -> tuple[httpx.Response, str]:
+        def ask(image: Tensor) -> tuple[httpx.Response, str | None]:
             reply = self._post(client, self._request(image, options))
             return reply, self._read(client, reply, options) if reply.is_success else ""
 
@@ -56,22 +62,39 @@ class Endpoint:
             httpx.Client(headers=self._headers, timeout=httpx.Timeout(120, connect=10)) as client,
             ThreadPoolExecutor(_AT_ONCE) as threads,
         ):
-            answers = list(threads.map(ask, images))
-            # A refusal is the picture's fault only if the endpoint takes another picture.
-            if refusals := [reply for reply, _ in answers if not reply.is_success]:
-                check = self._post(client, self._request(_HARMLESS_PICTURE, options))
-                if not check.is_success:
-                    failure = error_summary(check, self._settings)
-                    raise Unavailable(
-                        f"The caption endpoint refuses every request with {failure}. Check its "
-                        f"url, api_key and extra_body in PAIRSIEVE_ENDPOINTS, and that it serves recaption.model "
-                        f"('{options.model}') with images."
-                    )
-                first = error_summary(refusals[0], self._settings)
-                log.warning("The caption endpoint refused %d of %d pictures: %s", len(refusals), len(images), first)
-        return [caption for _, caption in answers]
+            replies, captions = zip(*threads.map(ask, images), strict=True)
+            if refusals := [reply for reply in replies if not reply.is_success]:
+                self._judge_refusals(client, refusals, len(images), options)
+        self._has_captioned = self._has_captioned or any(captions)
+        if (lost := captions.count(None)) and (_is_most(lost, len(images)) or not self._has_captioned):
+            raise Unavailable(
+                f"The model '{options.model}' spent all its tokens thinking, and wrote no caption. In the endpoint's "
+                "extra_body in PAIRSIEVE_ENDPOINTS, turn thinking off (chat_template_kwargs on vLLM, reasoning_effort "
+                "on OpenAI) or allow more tokens, and then resume the job."
+            )
+        if lost:
+            log.error("The caption model spent all its tokens thinking about %d of %d pictures.", lost, len(images))
+        return [caption or "" for caption in captions]
 
-    def _read(self, client: httpx.Client, reply: httpx.Response, options: RecaptionOptions) -> str:
+    def _judge_refusals(
+        self, client: httpx.Client, refusals: list[httpx.Response], asked: int, options: RecaptionOptions
+    ) -> None:
+        """A refusal is the picture's fault only if the endpoint takes most other pictures."""
+        check = self._post(client, self._request(_HARMLESS_PICTURE, options))
+        if not check.is_success:
+            raise Unavailable(
+                f"The caption endpoint refuses every request with {error_summary(check, self._settings)}. Check its "
+                f"url, api_key and extra_body in PAIRSIEVE_ENDPOINTS, and that it serves recaption.model "
+                f"('{options.model}') with images."
+            )
+        cause = error_summary(refusals[0], self._settings)
+        message = f"The caption endpoint refused {len(refusals)} of {asked} pictures: {cause}"
+        if _is_most(len(refusals), asked):
+            raise Unavailable(message)
+        log.error("%s", message)
+
+    def _read(self, client: httpx.Client, reply: httpx.Response, options: RecaptionOptions) -> str | None:
+        """None if the answer is all reasoning."""
         answer = Completion.of(reply)
         if not answer:
             raise Unavailable(
@@ -79,13 +102,8 @@ class Endpoint:
                 "Check its address."
             )
         caption = whole_sentences(answer.text, answer.cut)
-        if answer.cut and (not caption if answer.thought else self._hides_thought(client, options)):
-            raise Unavailable(
-                f"The model '{options.model}' spent all its tokens thinking, and wrote no caption. In the endpoint's "
-                "extra_body in PAIRSIEVE_ENDPOINTS, turn thinking off (chat_template_kwargs on vLLM, reasoning_effort "
-                "on OpenAI) or allow more tokens, and then resume the job."
-            )
-        return caption
+        is_all_thought = answer.cut and (not caption if answer.thought else self._hides_thought(client, options))
+        return None if is_all_thought else caption
 
     def _hides_thought(self, client: httpx.Client, options: RecaptionOptions) -> bool:
         """Whether the chat template writes `<think>` itself, so that a cut-off answer is reasoning without any tag.

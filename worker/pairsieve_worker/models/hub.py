@@ -6,6 +6,7 @@ from pathlib import Path
 from huggingface_hub import snapshot_download
 
 from pairsieve.errors import Unavailable
+from pairsieve.guards.hub_timeout import limit_hub_silence
 from pairsieve.recipe.models import REVISIONS
 from pairsieve_worker.models.versions import MODEL_FILES
 
@@ -22,10 +23,10 @@ def find_model(name: str) -> ModelFiles:
     if Path(name).is_dir():
         return ModelFiles(name, Path(name), None)
     repo, _, revision = name.partition("@")
+    limit_hub_silence()
     try:
         folder = Path(snapshot_download(repo, revision=revision or REVISIONS.get(repo), allow_patterns=MODEL_FILES))
-    except (OSError, ValueError) as error:
-        raise Unavailable(
-            f"The model '{name}' is not a folder and could not be downloaded: {str(error).strip().splitlines()[0]}"
-        ) from error
+    except Exception as error:  # which HTTP library raises it depends on the version of huggingface_hub
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
+        raise Unavailable(f"The model '{name}' is not a folder and could not be downloaded: {cause}") from error
     return ModelFiles(name, folder, folder.name)

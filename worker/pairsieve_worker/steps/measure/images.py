@@ -6,7 +6,7 @@ from contextlib import closing
 import numpy as np
 import pyarrow as pa
 
-from pairsieve.errors import BadRow
+from pairsieve.errors import BadRow, Unavailable
 from pairsieve.guards.access import WEB
 from pairsieve.sources.files import away
 from pairsieve_worker import stages
@@ -105,9 +105,12 @@ def _check_missing(sheet: Sheet, loaded: dict[int, File], landmarks: Landmarks) 
     for row in np.flatnonzero(reloading.having_status(sheet, {"not_found", "unreadable"})).tolist():
         if isinstance(file := loaded.get(row), tuple):
             uri, offset, _ = file
-            if offset is not None:  # in an archive, or in the ledger
-                raise away(uri)
-            doubtful[row] = not landmarks.confirm_missing(uri)
+            try:
+                if offset is not None:  # in an archive, or in the ledger
+                    raise away(uri)
+                doubtful[row] = not landmarks.confirm_missing(uri)
+            except Unavailable as error:
+                raise Unavailable(f"{error} The cause: {sheet.value('load_detail', row)}") from None
     return doubtful
 
 
