@@ -42,7 +42,8 @@ def providers():
 
 
 @pytest.mark.parametrize(
-    ("package", "extras"), [("pairsieve", ["s3", "hf"]), ("app", ["worker"]), ("worker", ["worker"]), ("deploy", [])]
+    ("package", "extras"),
+    [("pairsieve", ["s3", "hf", "worker"]), ("app", ["worker"]), ("worker", ["worker"]), ("deploy", [])],
 )
 def test_every_import_is_declared(providers, package, extras):
     names = {canonicalize_name(each.name) for each in declared(*extras)}
