@@ -15,7 +15,7 @@ from pairsieve.recipe.presets import PRESETS
 from pairsieve.schema.verdict import Verdict
 from tests.harness import EXAMPLES, PAIRSIEVE, ROOT, environment, report_in, verdicts_in
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(heading, language):
@@ -50,6 +50,10 @@ def test_the_walk_through(in_a_clone, tmp_path):
         for verdict in verdicts_in(tmp_path / "out/second")
     }
     assert second == {"astronaut": strict["job"], "grass": True, "tissue": True}
+
+
+def test_the_library(in_a_clone):
+    assert "shape_score" in in_a_clone(sys.executable, "-c", blocks("From Python", "python"))
 
 
 def test_the_service_with_curl_alone(in_a_clone, service, tmp_path):

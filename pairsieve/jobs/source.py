@@ -14,7 +14,7 @@ def open_job_source(spec: JobSpec, ledger: Ledger) -> Source | Packed:
     if spec.uploaded:
         upload = ledger.files / UPLOAD
         if spec.source.endswith(SUFFIX):
-            return Packed(upload, spec.source)
+            return Packed(upload, spec.source, spec.access if spec.names_paths else None)
         access = spec.access.model_copy(update={"paths": [upload.uri, *(spec.access.paths or [])]})
         return open_source(upload.locate(spec.source), spec.columns, access, spec.limits)
     return open_source(spec.source, spec.columns, spec.access, spec.limits)

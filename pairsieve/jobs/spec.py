@@ -47,6 +47,7 @@ class JobSpec(BaseModel):
     created_at: datetime
     source: str
     uploaded: bool = False  # then `source` is a file's name under ledger/upload/
+    names_paths: bool = False  # the upload is a table that the library packed, with its image files left in place
     columns: Columns = Columns()
     limit: int | None = None
     changes: dict[str, Any]  # the recipe as it was written, which a revision builds on

@@ -5,14 +5,13 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
 
 from pairsieve.guards.access import Access
 from pairsieve.jobs.ledger import Ledger
 from pairsieve.jobs.source import UPLOAD
 from pairsieve.schema.requests import JobOptions
 from pairsieve.sources.memory import pack_table
-from pairsieve.sources.packing import SUFFIX, Packed, write_packed
+from pairsieve.sources.packing import SUFFIX
 from pairsieve.storage.folder import Folder
 
 
@@ -23,19 +22,8 @@ def staged_table(table: object, options: JobOptions, access: Access) -> Iterator
         ledger = Ledger(Folder(folder))
         (uploads := Path(ledger.files.locate(UPLOAD))).mkdir(parents=True)
         with (uploads / "table").open("w+b") as file:
-            if access.paths is None:
-                pack_table(table, options.columns, file, options.limit)
-            else:
-                _pack_allowed(table, options, access, file, ledger.out)
+            pack_table(table, options.columns, file, options.limit, access)
             file.seek(0)
             name = f"table-{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}{SUFFIX}"
         (uploads / "table").rename(uploads / name)
         yield name, ledger
-
-
-def _pack_allowed(table: object, options: JobOptions, access: Access, file: IO[bytes], scratch: Folder) -> None:
-    """Paths are checked as a packed file is read, so the images are copied in only after that."""
-    with scratch.create("unchecked", sync=False) as unchecked:
-        pack_table(table, options.columns, unchecked, options.limit, access)
-    rows = Packed(scratch, "unchecked", access)
-    write_packed(rows.tables(), scratch.uri, file, rows.has_images, rows.has_captions)

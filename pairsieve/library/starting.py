@@ -44,7 +44,8 @@ def curate(call: Call, source: Any, options: Mapping[str, Any]) -> None:
 
         def spec_of(changes: Changes) -> JobSpec:
             asked = wanted.model_copy(update={"recipe": changes})
-            return intake.job(staged or Ledger(call.out), new_id(), name, asked, uploaded=staged is not None)
+            spec = intake.job(staged or Ledger(call.out), new_id(), name, asked, uploaded=staged is not None)
+            return spec.model_copy(update={"names_paths": staged is not None})
 
         _run(call, settings, spec_of, staged)
 

@@ -10,7 +10,7 @@ import pytest
 
 import pairsieve
 from pairsieve.errors import Conflict, Forbidden, InvalidInput, NotFound
-from tests.harness import EXAMPLES, NO_MODELS, ROOT, flags, pairs, run, verdicts_in
+from tests.harness import EXAMPLES, NO_MODELS, ROOT, flags, pairs, picture, run, verdicts_in
 
 
 def test_the_library_gives_the_verdicts_of_the_command(manifest, tmp_path):
@@ -146,3 +146,12 @@ def test_a_type_checker_sees_the_names_and_their_types(tmp_path):
     command = [sys.executable, "-m", "mypy", "--follow-imports=silent", tmp_path / "program.py"]
     output = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
     assert re.findall(r"program.py:(\d+): error", output) == ["4", "5"], output
+
+
+def test_a_tables_image_files_stay_in_place_and_a_missing_one_can_be_retried(tmp_path):
+    table = [{"image": tmp_path / f"{seed}.jpg", "caption": f"Soft colours, number {seed}"} for seed in range(2)]
+    table[0]["image"].write_bytes(picture(0))
+    first = pairsieve.curate(table, tmp_path / "first", NO_MODELS)
+    assert (first.report.kept, list((tmp_path / "first").glob("ledger/blobs/*"))) == (1, [])
+    table[1]["image"].write_bytes(picture(1))
+    assert first.revise(tmp_path / "again", retry_failed=True).report.kept == 2

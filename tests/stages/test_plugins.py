@@ -1,6 +1,7 @@
 """The example package, installed beside pairsieve."""
 
 import os
+import re
 import subprocess
 import sys
 from io import BytesIO
@@ -9,7 +10,7 @@ import pytest
 from PIL import Image
 
 from pairsieve.errors import InvalidInput
-from tests.harness import EXAMPLES, NO_MODELS, Server, flags, pairs, picture, run, verdicts_in, write_manifest
+from tests.harness import EXAMPLES, NO_MODELS, ROOT, Server, flags, pairs, picture, run, verdicts_in, write_manifest
 
 RECIPE = NO_MODELS | {"colourful": {"side": 32}}
 
@@ -61,6 +62,17 @@ def test_the_command_the_service_and_the_library_give_the_same_verdicts(tmp_path
             server.client.submit(rows, {"colourful": {"sides": 3}})
         with pytest.raises(InvalidInput, match="Did you mean 'colourful'"):
             server.client.submit(rows, {"colorful": {}})
+
+
+def test_its_options_are_listed():
+    assert "colourful.side" in run("options", "colourful").stdout
+
+
+def test_the_guides_command_runs(tmp_path):
+    (tmp_path / "examples").symlink_to(EXAMPLES)
+    (command,) = re.findall(r"^pairsieve (curate .*)", (ROOT / "docs/guides/filter.md").read_text(), re.MULTILINE)
+    run(*command.split(), cwd=tmp_path)
+    assert "colourful" in {verdict["stage"] for verdict in verdicts_in(tmp_path / "out/colourful")}
 
 
 def test_its_run_is_revised_and_opens_where_it_is_not_installed(tmp_path, monkeypatch, site):

@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 # Enough batches in flight that a GPU has the next one queued whenever a thread waits for the GIL.
 _GPU_TURNS = 3
-# A batch this small ran out of memory because of what else was on the GPU just then, which is no lesson to keep.
+# A batch this small ran out of memory because of other work on the GPU, so the lower limit is not remembered.
 _SMALLEST_LESSON = 16
 # Queued at once for each core. Other jobs wait behind them.
 _BATCHES_AHEAD = 16
