@@ -2,6 +2,7 @@ import io
 import random
 
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import ExifTags, Image, ImageOps
 from PIL.JpegImagePlugin import JpegImageFile
@@ -20,6 +21,7 @@ def picture(width=96, height=64):
 
 def saved(image, form="JPEG", **options):
     file = io.BytesIO()
+    pillow_heif.register_heif_opener()  # for its writer
     image.save(file, form, **options)
     return file.getvalue()
 
