@@ -94,7 +94,8 @@ def _resumed(ledger: Ledger, spec: JobSpec) -> JobSpec:
     mended = not ledger.out.has("report.json") and without_digests(stored.changes) == without_digests(spec.changes)
     if mended and not same_recipe:
         stored = stored.model_copy(update={"changes": spec.changes, "recipe": spec.recipe})
-    if not (same_recipe or mended) or stored.model_dump(include=_SAME_RUN) != spec.model_dump(include=_SAME_RUN):
+    is_same = (same_recipe or mended) and list(stored.recipe.filters) == list(spec.recipe.filters)
+    if not is_same or stored.model_dump(include=_SAME_RUN) != spec.model_dump(include=_SAME_RUN):
         raise Conflict(
             f"{ledger.out.uri} holds a run with another source or recipe. Choose another --out or add --overwrite; "
             "`pairsieve revise` changes a recipe without measuring again."

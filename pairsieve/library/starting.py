@@ -17,7 +17,7 @@ from pairsieve.library.hosting import HOST
 from pairsieve.library.staging import staged_table
 from pairsieve.recipe import Changes, merge
 from pairsieve.recipe.filters import Filter
-from pairsieve.recipe.own_filters import using
+from pairsieve.recipe.own_filters import DIGEST, using
 from pairsieve.schema.requests import JobOptions, RevisionRequest
 from pairsieve.settings import Settings
 from pairsieve.storage.folder import Folder
@@ -63,5 +63,7 @@ def revise(call: Call, parent: Ledger, join: Any, retry_failed: bool, start_coll
 
 def _run(call: Call, settings: Settings, spec_of: Callable[[Changes], JobSpec], staged: Ledger | None = None) -> None:
     with HOST.turn(), using(call.filters, call.inherited) as sections:
-        spec = spec_of(merge(sections, changes_of(call.recipe)))
+        # A recipe that was copied from a report names the functions of that run.
+        digests = {name: {DIGEST: section[DIGEST]} for name, section in sections.items()}
+        spec = spec_of(merge(merge(sections, changes_of(call.recipe)), digests))
         local.run(spec, call.out, call.overwrite, settings, HOST.workers, call.progress, staged)

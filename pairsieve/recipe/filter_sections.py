@@ -31,7 +31,7 @@ def _settled(name: str, given: Any) -> dict[str, Any]:
     if isinstance(given, dict) and DIGEST in given:
         options = {option: value for option, value in given.items() if option != DIGEST}
         if own := find_own(name, given[DIGEST]):
-            return own.section(options).model_dump(mode="json") | {DIGEST: given[DIGEST]}
+            return own.settled(options) | {DIGEST: given[DIGEST]}
         # Without the function, its stored scores can still be cut elsewhere.
         limits = {option: value for option, value in options.items() if option in FilterOptions.model_fields}
         return {**given, **validated_section(FilterOptions, name, limits).model_dump()}
@@ -39,4 +39,4 @@ def _settled(name: str, given: Any) -> dict[str, Any]:
         raise InvalidInput(
             f"Unknown option. {nearest(str(name), [*Recipe.model_fields, *installed()])}", f"recipe.{name}"
         )
-    return load_plugin(name).section(given).model_dump(mode="json")
+    return load_plugin(name).settled(given)

@@ -76,6 +76,7 @@ class Filter:
     model: Callable[[], Any] | None = None
     """Called once in a process, when a batch first asks for its `model`."""
     turn: threading.Lock = field(default_factory=threading.Lock, init=False, repr=False)
+    _models: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not re.fullmatch("[a-z][a-z0-9_]{0,39}", self.name):
@@ -105,12 +106,22 @@ class Filter:
         title = f"{self.name.title().replace('_', '')}FilterOptions"
         return create_model(title, __base__=bases, __doc__=self.function.__doc__, **fields)
 
+    def settled(self, given: Any) -> dict[str, Any]:
+        """Its section as a recipe stores it, the same in every process."""
+        section = self.section(given)
+        sets = {name for name, value in section if isinstance(value, set | frozenset)}
+        return {
+            name: sorted(value) if name in sets else value for name, value in section.model_dump(mode="json").items()
+        }
+
     def section(self, given: Any) -> FilterOptions:
         return validated_section(self.options_class, self.name, given)
 
-    @cached_property
-    def loaded_model(self) -> Any:
-        return self.model() if self.model else None
+    def loaded_model(self, identity: str) -> Any:
+        """`identity` changes with the loader, the values that it uses, and `version`."""
+        if identity not in self._models:
+            self._models = {identity: self.model() if self.model else None}
+        return self._models[identity]
 
 
 def validated_section(kind: type[FilterOptions], name: str, given: Any) -> FilterOptions:

@@ -16,6 +16,8 @@ _in_use: list[tuple[str, Filter]] = []
 @contextmanager
 def using(filters: Sequence[Filter], inherited: Sequence[Filter] = ()) -> Iterator[Changes]:
     """Lets this process's jobs call the filters, and yields their sections. The `inherited` keep their limits."""
+    if isinstance(filters, Filter):
+        raise InvalidInput("Give a list of filters.", "stages")
     if strangers := [one for one in filters if not isinstance(one, Filter)]:
         raise InvalidInput(f'Wrap {strangers[0]!r} as in pairsieve.Filter("name", function, min=0.5).', "stages")
     if len(names := {one.name for one in filters}) < len(filters):

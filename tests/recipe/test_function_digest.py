@@ -11,7 +11,10 @@ PROGRAM = """
 import re, threading, functools
 import numpy as np
 WORDS, PATTERN, WEIGHTS, LOCK = {"logo", "icon", "banner"}, re.compile("a+"), np.ones(3), threading.Lock()
-class Scorer:
+class Base:
+    UNIT = "cm"
+    def unit(self): return len(self.UNIT) + 1
+class Scorer(Base):
     def __init__(self): self.scale = 2
     def of(self, text): return self.scale * len(text)
 SCORER = Scorer()
@@ -47,6 +50,8 @@ def test_it_is_the_same_in_another_cell_or_process():
         ("scale = 2", "scale = 3"),
         ("scale * len", "scale / len"),
         ('"y"', '"z"'),
+        ('"cm"', '"mm"'),
+        ("UNIT) + 1", "UNIT) + 2"),
     ],
 )
 def test_it_changes_with_anything_that_the_function_uses(old, new):
@@ -54,6 +59,27 @@ def test_it_changes_with_anything_that_the_function_uses(old, new):
     assert digest_of(PROGRAM.replace(old, new)) != digest_of(PROGRAM)
 
 
+@pytest.mark.parametrize(
+    "program",
+    [
+        "import pairsieve_mine.text\ndef score(batch): return pairsieve_mine.text.length(batch)",
+        "def score(batch):\n    from pairsieve_mine.text import length\n    return length(batch)",
+        "def score(batch):\n    from pairsieve_mine import text\n    return text.length(batch)",
+        "def score(batch):\n    import pairsieve_mine.text, wave\n    return pairsieve_mine.text.length(batch)",
+    ],
+)
+def test_the_users_own_modules_count(tmp_path, program):
+    code = f"{program}\nfrom pairsieve.recipe.function_digest import function_digest\nprint(function_digest(score))"
+    (tmp_path / "pairsieve_mine").mkdir()
+
+    def digest(helper):
+        (tmp_path / "pairsieve_mine/text.py").write_text(f"def length(text): return {helper}")
+        return subprocess.check_output([sys.executable, "-B", "-c", code], cwd=tmp_path)
+
+    assert digest("len(text)") == digest("len(text)  # a comment") != digest("2 * len(text)")
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 def test_closures_partials_objects_and_weights_count():
     import torch
 
@@ -71,7 +97,10 @@ def test_closures_partials_objects_and_weights_count():
         torch.manual_seed(seed)
         return closure(torch.nn.Linear(2, 1))
 
-    for make in (closure, lambda n: partial(np.add, n), Callable, lambda n: Callable(n).__call__, network):
+    def traced(seed):
+        return closure(torch.jit.trace(network(seed)(None), torch.ones(2)))
+
+    for make in (traced, closure, lambda n: partial(np.add, n), Callable, lambda n: Callable(n).__call__, network):
         assert function_digest(make(1)) == function_digest(make(1)) != function_digest(make(2))
 
 

@@ -4,6 +4,7 @@ import json
 import tarfile
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import pairsieve
@@ -142,3 +143,49 @@ def test_a_filter_that_cannot_work_is_refused_as_it_is_made(name, options):
 def test_a_request_cannot_name_a_programs_filter(service):
     with pytest.raises(Forbidden, match="only as an installed package"):
         service.client.submit(pairs(1), NO_MODELS | {"wide": {"function": "0123456789abcdef", "min": 1}})
+
+
+@pytest.mark.parametrize(
+    "shaped",
+    [
+        lambda flags: np.array(flags)[:, None],
+        lambda flags: list(map(np.array, flags)),
+        iter,
+        pa.array,
+        lambda flags: [flag or None for flag in flags],
+    ],
+    ids=["column", "list of arrays", "generator", "arrow", "none for no"],
+)
+def test_flags_drop_in_any_shape(curate, tmp_path, shaped):
+    result = curate(pairsieve.Filter("starred", lambda batch: shaped([n > 1 for n in batch.column("stars")])))
+    assert column(result, "reason") == ["refused", "refused", None, None]
+    assert 'id="starred_score"' not in (tmp_path / "out/report.html").read_text()
+
+
+def test_the_largest_floats_are_scores_too(curate):
+    huge = pairsieve.Filter("huge", lambda batch: [(n - 1.5) * 1e308 for n in batch.column("stars")], min=0)
+    assert curate(huge).report.kept == 2
+
+
+def test_a_changed_model_is_loaded_again_whatever_function_a_copied_recipe_names(curate, tmp_path):
+    weight = 1
+    weighed = pairsieve.Filter("weighed", lambda batch: [batch.model] * len(batch), model=lambda: weight)
+    result, weight = curate(weighed), 2
+    assert column(result.revise(tmp_path / "two", result.report.recipe, stages=[weighed]), "weighed_score") == [2] * 4
+
+
+def test_pairs_that_raised_are_tried_again_on_request(curate, tmp_path):
+    def flaky(batch):
+        for key in batch.column("key"):
+            yield key != "k1" or bool((tmp_path / "back").read_text())
+
+    result = curate(pairsieve.Filter("flaky", flaky, on_error="drop"))
+    (tmp_path / "back").write_text("yes")
+    assert (result.report.kept, result.revise(tmp_path / "again", retry_failed=True).report.kept) == (3, 4)
+
+
+def test_another_order_is_another_run(curate):
+    stages = [pairsieve.Filter(name, widths, keep_top=0.5) for name in "ab"]
+    curate(*stages)
+    with pytest.raises(Conflict):
+        curate(*stages[::-1])

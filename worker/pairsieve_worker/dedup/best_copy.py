@@ -9,8 +9,10 @@ from pairsieve.recipe.dedup import DedupOptions
 from pairsieve.storage.row_reader import RowReader
 from pairsieve_worker.dedup.clusters import ABSENT, BEATEN, PLACE, RESCUED, Clusters
 from pairsieve_worker.dedup.context import DedupContext
-from pairsieve_worker.dedup.findings import Findings
+from pairsieve_worker.dedup.findings import Findings, same_bytes
 from pairsieve_worker.dedup.pairs import first_alike
+
+_MERIT = pa.schema(dict.fromkeys(("width", "height", "sharpness", "file_bytes"), pa.float64()))
 
 
 @dataclass(frozen=True)
@@ -38,12 +40,12 @@ def choose(
 ) -> Choice:
     """`rescued` and `captions` are aligned with `eligible`. Given `captions`, only rows with equal ones are merged."""
     if options.method == "none" or not len(eligible):
-        nothing = known if known is not None else Findings.start(reader, np.empty(0, np.int64)).table()
+        nothing = known if known is not None else _ranked(reader, np.empty(0, np.int64)).table()
         return Choice(np.full(len(eligible), -1), np.zeros(len(eligible), bool), 0, nothing)
     if known is not None and np.isin(eligible, (found := Findings.load(known)).ids).all():
         clusters = Clusters(reader, found, options, context)
     else:
-        found = Findings.start(reader, np.sort(eligible).astype(np.int64))
+        found = _ranked(reader, np.sort(eligible).astype(np.int64))
         clusters = Clusters(reader, found, options, context)
         clusters.search()
 
@@ -58,6 +60,19 @@ def choose(
     dropped = kept != places
     original = np.where(dropped, found.ids[kept], -1)
     return Choice(original, dropped & (found.image[kept] == image), found.comparisons, found.table())
+
+
+def _ranked(reader: RowReader, ids: np.ndarray) -> Findings:
+    """Ranks the rows by size and sharpness, then by bytes.
+
+    Two things count before that: a usable caption, and not being plainly beaten by a copy (`thumbnails.judge`).
+    """
+    table = reader.read(ids, _MERIT)
+    width, height, sharpness, file_bytes = (column.fill_null(1.0).to_numpy() for column in table.columns)
+    # In steps of a tenth, so that rounding on another device does not pick another copy.
+    detail = np.log(width * height) / 2 + np.log(sharpness.clip(min=1e-3)).round(1)
+    order = np.lexsort((-file_bytes, -detail))
+    return Findings(ids, same_bytes(reader, ids), np.argsort(order)[first_alike(detail, file_bytes)])
 
 
 def _keep_each_caption(clusters: Clusters, image: np.ndarray, rank: np.ndarray, group: np.ndarray) -> np.ndarray:

@@ -9,8 +9,6 @@ import pyarrow.compute as pc
 from pairsieve.storage.row_reader import RowReader
 from pairsieve_worker.dedup.pairs import NO_PAIRS, first_alike
 
-_MERIT = pa.schema(dict.fromkeys(("width", "height", "sharpness", "file_bytes"), pa.float64()))
-
 
 @dataclass
 class Findings:
@@ -25,15 +23,6 @@ class Findings:
     leads: np.ndarray = field(default_factory=lambda: np.empty(0))
     """What `Matcher.compare` said of each of `pairs`."""
     comparisons: int = 0
-
-    @classmethod
-    def start(cls, reader: RowReader, ids: np.ndarray) -> "Findings":
-        table = reader.read(ids, _MERIT)
-        width, height, sharpness, file_bytes = (column.fill_null(1.0).to_numpy() for column in table.columns)
-        # In steps of a tenth, so that rounding on another device does not pick another copy.
-        detail = np.log(width * height) / 2 + np.log(sharpness.clip(min=1e-3)).round(1)
-        order = np.lexsort((-file_bytes, -detail))
-        return cls(ids, same_bytes(reader, ids), np.argsort(order)[first_alike(detail, file_bytes)])
 
     @classmethod
     def load(cls, table: pa.Table) -> "Findings":

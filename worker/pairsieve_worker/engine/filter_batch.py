@@ -21,9 +21,11 @@ from pairsieve_worker.images.load import changed_file
 
 
 class LazyBatch:
-    def __init__(self, batch: Batch, stage: Filter, options: Any, embed: Callable[[Batch], np.ndarray]) -> None:
+    def __init__(
+        self, batch: Batch, stage: Filter, identity: str, options: Any, embed: Callable[[Batch], np.ndarray]
+    ) -> None:
         self._batch, self._stage, self._embed = batch, stage, embed
-        self.options = options
+        self._identity, self.options = identity, options
 
     def __len__(self) -> int:
         return len(self._batch.rows)
@@ -44,7 +46,7 @@ class LazyBatch:
 
     @property
     def model(self) -> Any:
-        return self._stage.loaded_model
+        return self._stage.loaded_model(self._identity)
 
     def column(self, name: str) -> list[Any]:
         sheet = self._batch.sheet

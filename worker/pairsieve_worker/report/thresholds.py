@@ -45,9 +45,9 @@ def scales(recipe: Recipe) -> list[Scale]:
             any(recipe.option(name, at) is not None for at in ats) for ats in (["min", "keep_top"], ["max"])
         )
         if has_min or not has_max:
-            own.append(Scale(column, f"Score of {name}", name, "min", "under_minimum", bound=1e300))
+            own.append(Scale(column, f"Score of {name}", name, "min", "under_minimum", bound=1e12))
         if has_max:
-            own.append(Scale(column, f"Score of {name}, at most", name, "max", "over_maximum", bound=1e300, sign=-1))
+            own.append(Scale(column, f"Score of {name}, at most", name, "max", "over_maximum", bound=1e12, sign=-1))
     return [*_BUILT_IN[:-1], *own, _BUILT_IN[-1]]
 
 
@@ -57,8 +57,10 @@ def threshold(score: Scale, report: Report, verdicts: pa.Table, sampler: Sampler
     is_rescuing = score.stage == "clip" and report.recipe["clip"].get("on_mismatch") == "recaption"
     if not stage or is_rescuing or not len(rows := _judged(score, report, verdicts)):
         return None
-    values = verdicts[score.column].to_numpy()
+    values = verdicts[score.column].to_numpy().clip(-score.bound * 2, score.bound * 2)
     scores, cutoff = np.sort(values[rows]), report.recipe[score.stage][score.option]
+    if cutoff is None and score.stage not in report.cutoffs and (scores == 1).all():
+        return None  # a filter that says True or False has no threshold to move
     if score.option != "max":
         cutoff = report.cutoffs.get(score.stage, scores[0] if cutoff is None else cutoff)
     edges = _round_steps(*np.clip([min(scores[0], cutoff), max(scores[-1], cutoff)], -score.bound, score.bound))

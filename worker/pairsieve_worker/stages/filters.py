@@ -1,6 +1,7 @@
 """Makes a stage of each `pairsieve.Filter` in a recipe, installed or the program's own."""
 
 import traceback
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -15,19 +16,26 @@ from pairsieve.recipe.plugins import load_plugin, plugin_version
 from pairsieve_worker.engine.batch import Batch
 from pairsieve_worker.engine.filter_batch import LazyBatch
 from pairsieve_worker.engine.judgement import Judgement
-from pairsieve_worker.engine.sheet import table_of
+from pairsieve_worker.engine.sheet import Sheet, table_of
 from pairsieve_worker.engine.stage import Measure, Stage
 from pairsieve_worker.stages.embedding import embedding, vectors
 from pairsieve_worker.stages.load import LOAD
 from pairsieve_worker.stages.read import repaired
 
 _MOST_PIXELS = 100_000_000  # in one batch, at full size
-Result = tuple[float, bool, str | None]  # a score, whether it was True or False, and an error
+Result = tuple[float, bool, str | None]  # a score, whether it was True, False or None, and an error
 
 
 def score_column(name: str) -> str:
     """In a sheet. No name of a user's can clash with one of ours there."""
     return f"filter:{name}"
+
+
+def forget_errors(sheet: Sheet, recipe: Recipe) -> None:
+    """So that the pairs on which a filter has raised are scored again."""
+    for column in map(score_column, recipe.filters):
+        if len(rows := np.flatnonzero(sheet.present(f"{column}:error"))):
+            sheet.fill(rows, pa.table({column: pa.nulls(len(rows), pa.float64())}))
 
 
 def stage_of(name: str) -> Stage:
@@ -41,16 +49,19 @@ def _measure(name: str, recipe: Recipe) -> Measure:
     # What the function will ask for is not known beforehand.
     inputs = [repaired(recipe), *([LOAD, embedding(recipe)] if recipe.load.enabled else [])]
 
+    identity = section.get(DIGEST) or plugin_version(name)
+
     def take(batch: Batch) -> dict[str, Any]:
         stage = _find(name, section)
         given = stage.section({option: value for option, value in section.items() if option != DIGEST})
         parts = np.nancumsum((batch.sheet.numbers("width") * batch.sheet.numbers("height"))[batch.rows]) // _MOST_PIXELS
+        lazy = partial(LazyBatch, stage=stage, identity=identity, options=given, embed=_embeddings)
         results = [
-            one for part in np.unique(parts) for one in _call(stage, given, batch.narrowed(batch.rows[parts == part]))
+            one for part in np.unique(parts) for one in _call(stage, lazy, batch.narrowed(batch.rows[parts == part]))
         ]
         return dict(zip(columns.names, zip(*results, strict=True), strict=True))
 
-    return Measure(score, columns, [options, section.get(DIGEST) or plugin_version(name)], take, inputs=inputs)
+    return Measure(score, columns, [options, identity], take, inputs=inputs)
 
 
 def _find(name: str, section: dict[str, Any]) -> Filter:
@@ -64,34 +75,43 @@ def _find(name: str, section: dict[str, Any]) -> Filter:
     )
 
 
-def _call(stage: Filter, options: FilterOptions, batch: Batch) -> list[Result]:
-    batch.context.checkpoint()
-    try:
-        with stage.turn:  # a user's function need not be safe among threads
-            answer = stage.function(LazyBatch(batch, stage, options, _embeddings))
-    except (PairsieveError, MemoryError):
-        raise
-    except (Exception, SystemExit) as error:
-        if stage.on_error == "fail":
-            trace = traceback.format_exception(type(error), error, error.__traceback__ and error.__traceback__.tb_next)
-            raise InvalidInput(f"The filter '{stage.name}' failed.\n{''.join(trace).rstrip()}") from error
-        if len(batch.rows) == 1:
-            return [(np.nan, False, f"The filter raised {type(error).__name__}: {error}"[:1000])]
-        return [_call(stage, options, batch.narrowed(row))[0] for row in batch.rows[:, None]]
-    return _results(stage.name, answer, len(batch.rows))
+def _call(stage: Filter, lazy: Callable[[Batch], LazyBatch], batch: Batch) -> list[Result]:
+    with stage.turn:  # a user's function need not be safe among threads
+        batch.context.checkpoint()
+        try:
+            answer = stage.function(lazy(batch))
+            answer = list(answer) if isinstance(answer, Iterator) else answer
+        except (PairsieveError, MemoryError):
+            raise
+        except BaseException as error:
+            if stage.on_error == "fail":
+                frames = error.__traceback__ and error.__traceback__.tb_next
+                trace = "".join(traceback.format_exception(type(error), error, frames))
+                raise InvalidInput(f"The filter '{stage.name}' failed.\n{trace.rstrip()}") from error
+            if len(batch.rows) == 1:
+                return [(np.nan, False, f"The filter raised {type(error).__name__}: {error}"[:1000])]
+        else:
+            return _results(stage.name, answer, len(batch.rows))
+    return [_call(stage, lazy, batch.narrowed(row))[0] for row in batch.rows[:, None]]
 
 
 def _results(name: str, answer: Any, count: int) -> list[Result]:
     try:
-        values = answer.tolist() if hasattr(answer, "tolist") else list(answer)
-        scores = np.array(values, float).reshape(count)
+        values = np.array(_plain(answer), object).reshape(count).tolist()
+        return [(np.nan if one is None else float(one), isinstance(one, bool | None), None) for one in values]
     except (TypeError, ValueError) as error:
         raise InvalidInput(
             f"The filter '{name}' must return a number, or True or False, for each of the batch's {count} pairs. "
             f"It returned {repr(answer)[:200]}."
         ) from error
-    flags = (isinstance(value, bool | np.bool_) for value in values)
-    return [(score, is_flag, None) for score, is_flag in zip(scores.tolist(), flags, strict=True)]
+
+
+def _plain(answer: Any) -> Any:
+    """Arrays, tensors and series, also inside a list, as Python's own lists, numbers and flags."""
+    if isinstance(answer, list | tuple | range):
+        return list(map(_plain, answer))
+    method = next((name for name in ("tolist", "to_list", "to_pylist", "as_py") if hasattr(answer, name)), None)
+    return getattr(answer, method)() if method else answer
 
 
 def _embeddings(batch: Batch) -> np.ndarray:
@@ -106,7 +126,7 @@ def _judge(name: str, judgement: Judgement) -> None:
     scores, (least, most, keep_top) = sheet.numbers(column), (section[limit] for limit in ("min", "max", "keep_top"))
     judgement.drop("error", sheet.present(f"{column}:error"), lambda row: sheet.value(f"{column}:error", row))
     if least is None and most is None and keep_top is None:
-        judgement.drop("refused", (sheet.numbers(f"{column}:is_flag") > 0) & (scores == 0), "The filter said False.")
+        judgement.drop("refused", (sheet.numbers(f"{column}:is_flag") > 0) & (scores != 1), "The filter said no.")
         return
     judgement.drop("not_a_number", sheet.present(column) & np.isnan(scores), "The filter gave the pair no score.")
     judgement.cut(column, "under_minimum", "The score", least, keep_top)

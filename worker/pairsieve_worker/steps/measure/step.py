@@ -9,6 +9,7 @@ from pairsieve_worker.engine.measuring import find_lacking, measure_rows
 from pairsieve_worker.engine.sheet import Sheet
 from pairsieve_worker.engine.stage import Measure
 from pairsieve_worker.engine.stored import Notes, fingerprints, read_part, write_part
+from pairsieve_worker.stages import filters
 from pairsieve_worker.stages.load import FILE_COLUMNS, LOAD
 from pairsieve_worker.steps.landmarks import Landmarks
 from pairsieve_worker.steps.measure import reloading
@@ -60,6 +61,7 @@ def _stored(
         again = again | (sheet.numbers("provisional") > 0) | (sheet.numbers("no_folder") > 0)
     elif task.spec.retry_failed:
         again = again | reloading.failed_and_worth_retrying(sheet)
+        filters.forget_errors(sheet, task.spec.recipe)
     _clear(sheet, again, pa.schema({"load_status": pa.string()}))
     return sheet, notes
 
