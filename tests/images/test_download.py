@@ -36,7 +36,7 @@ def resolver():
 
 @pytest.fixture
 def downloader(monkeypatch, resolver):
-    monkeypatch.setattr(transfers, "FIRST_BACK_OFF", 0.01)
+    monkeypatch.setattr("pairsieve_worker.images.download.retry_waits.FIRST_BACK_OFF", 0.01)
     monkeypatch.setattr(transfers, "CONNECTIONS", 6)
     monkeypatch.setattr(transfers, "CONNECTIONS_PER_HOST", 4)
     monkeypatch.setattr(download, "LARGE_DOWNLOADS", 1)

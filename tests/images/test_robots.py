@@ -10,7 +10,6 @@ from pairsieve.guards.urls import as_written
 from pairsieve.jobs.redis.board import Board
 from pairsieve.jobs.redis.keys import job_key
 from pairsieve.recipe.image import LoadOptions
-from pairsieve_worker.images.download import transfers
 from pairsieve_worker.images.download.downloader import RETRYABLE, Downloader
 from pairsieve_worker.images.download.opt_outs import ROBOTS_BYTES, check_robots, pack_robots
 from pairsieve_worker.images.download.robots import Robots
@@ -32,7 +31,7 @@ def server():
 
 @pytest.fixture
 def new_downloader(monkeypatch):
-    monkeypatch.setattr(transfers, "FIRST_BACK_OFF", 0.01)
+    monkeypatch.setattr("pairsieve_worker.images.download.retry_waits.FIRST_BACK_OFF", 0.01)
     with ExitStack() as stack:
         yield lambda allowed="127.0.0.1": stack.enter_context(
             closing(Downloader([allowed], 1000, resolver=LoopbackResolver()))
@@ -129,7 +128,7 @@ def test_a_site_that_has_no_rules_to_give_allows_all(downloader, server, robots)
     ],
 )
 def test_rules_that_cannot_be_had_fail_all_urls_at_the_cost_of_one(downloader, server, robots, reason, tries):
-    server.robots, options = robots, LoadOptions(retries=1, timeout=1)
+    server.robots, options = robots, LoadOptions(retries=1, timeout=1 if reason == "timeout" else 60)
     futures = [downloader.fetch(server.url(f"files/a?{n}"), options) for n in range(20)]
     assert set(map(outcome, futures)) == {reason} <= RETRYABLE
     assert (len(server.robots_requests), server.requests) == (tries, [])

@@ -70,7 +70,7 @@ def test_a_body_without_end_is_refused_while_it_arrives(strict, path, start, hea
 
 def test_json_bytes(strict):
     with pytest.raises(TooLarge, match="200,000 bytes"):
-        strict.client.submit([{"caption": "x" * SMALL_LIMITS["json_bytes"]}], TEXT_ONLY)
+        strict.client.submit([{"caption": "x" * SMALL_LIMITS["json_bytes"]}], TEXT_ONLY, upload=False)
 
 
 @pytest.mark.parametrize("depth", [250, 300, 2000])
@@ -105,7 +105,7 @@ def test_an_upload_streams_to_storage(cluster):
 def test_inline_pairs(strict):
     assert strict.curate([{"caption": CAPTION}] * 5, TEXT_ONLY).input == 5
     with pytest.raises(TooLarge, match="At most 5 pairs"):
-        strict.client.submit([{"caption": CAPTION}] * 6, TEXT_ONLY)
+        strict.client.submit([{"caption": CAPTION}] * 6, TEXT_ONLY, upload=False)
 
 
 def test_image_bytes_pixels_and_caption_length_cost_only_their_rows(strict, manifest):

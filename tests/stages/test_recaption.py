@@ -33,7 +33,9 @@ def judge(monkeypatch):
         row = {"caption": caption, "words": len(caption.split()), "flaw": None if caption else "missing"} | columns
         sheet = Sheet(pa.Table.from_pylist([row | {recaption.ANSWER: answer}]).cast(_types(row)))
         sheet.set({name: pa.array([score], pa.float64()) for name in ("clip_score", "cosine")})
-        context = SimpleNamespace(recipe=recipe, cores=SimpleNamespace(call=lambda function, *given: function(*given)))
+        context = SimpleNamespace(
+            recipe=recipe, processes=SimpleNamespace(call=lambda function, *given: function(*given))
+        )
         for measure in recaption.measures(recipe)[1:]:
             rows = np.arange(1)
             sheet.fill(rows, table_of(measure.take(Batch(context, sheet, rows, None)), measure.columns))

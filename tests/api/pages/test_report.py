@@ -181,5 +181,5 @@ def test_it_shows_repairs_and_what_a_revision_changed(tmp_path):
 
 
 def test_it_needs_no_torch():
-    code = "import sys, worker.report.page; sys.exit('torch' in sys.modules)"
+    code = "import sys, pairsieve_worker.report.page; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

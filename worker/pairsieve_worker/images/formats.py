@@ -18,6 +18,7 @@ from pairsieve.errors import BadRow
 from pairsieve_worker.images import colour, jpeg
 
 # Pillow can open many more, and hands some of them to other programs.
+# A folder or tar is searched by the extensions in `pairsieve.sources.names`.
 _READERS: list[type[ImageFile]] = [
     JpegImageFile,
     PngImagePlugin.PngImageFile,

@@ -17,7 +17,7 @@ from torchvision.transforms.functional import to_pil_image
 from pairsieve.errors import Unavailable
 from pairsieve.recipe.recaption import RecaptionOptions
 from pairsieve.settings import EndpointSettings
-from pairsieve_worker.images.download.retry_after import seconds_to_wait
+from pairsieve_worker.images.download.retry_waits import seconds_to_wait
 from pairsieve_worker.images.tensors import ImageTensors
 from pairsieve_worker.models.completions import Completion, error_summary
 from pairsieve_worker.text.sentences import whole_sentences

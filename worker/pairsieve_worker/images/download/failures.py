@@ -11,7 +11,7 @@ import aiohttp
 from pairsieve.errors import BadRow, Unavailable
 from pairsieve.guards.addresses import AddressRefused
 from pairsieve.guards.proxies import ProxyFailed
-from pairsieve_worker.images.download.retry_after import seconds_to_wait
+from pairsieve_worker.images.download.retry_waits import seconds_to_wait
 
 # Failures that a later run may get past, with time or with another --allow-host.
 RETRYABLE = frozenset(

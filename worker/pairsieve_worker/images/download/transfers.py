@@ -1,7 +1,6 @@
 """HTTP requests on one event loop: connection limits, deadlines, redirects and retries."""
 
 import asyncio
-import random
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -17,12 +16,11 @@ from pairsieve.guards.proxies import Proxies
 from pairsieve.guards.urls import redirected
 from pairsieve.recipe.image import LoadOptions
 from pairsieve_worker.images.download.failures import TransientFailure, explain
+from pairsieve_worker.images.download.retry_waits import wait_before_retry
 
 CONNECTIONS = 512
 CONNECTIONS_PER_HOST = 32
 MAX_REDIRECTS = 10
-FIRST_BACK_OFF = 0.5
-LONGEST_WAIT = 60
 
 Read = Callable[[aiohttp.ClientResponse, asyncio.Timeout], Awaitable[bytes]]
 CheckRedirect = Callable[[URL], Awaitable[None]]
@@ -68,13 +66,12 @@ class Transfers:
                 raise BadRow("too_many_redirects", f"The URL redirects more than {MAX_REDIRECTS} times.")
             except (TransientFailure, Unavailable) as failure:
                 retry_after = failure.retry_after if isinstance(failure, TransientFailure) else 0
-                if tries == options.retries or retry_after > LONGEST_WAIT:
+                if tries == options.retries or (wait := wait_before_retry(tries, retry_after)) is None:
                     raise
                 # A 429 pauses all requests to the host.
                 if isinstance(failure, TransientFailure) and failure.reason == "http_429":
                     host.resting_until = max(host.resting_until, self._loop.time() + retry_after)
-            back_off = min(FIRST_BACK_OFF * 2**tries * random.uniform(1, 1.5), LONGEST_WAIT)
-            await asyncio.sleep(max(back_off, retry_after))
+            await asyncio.sleep(wait)
             tries += 1
 
     def _host(self, url: URL) -> _Host:

@@ -3,7 +3,7 @@ from email.utils import formatdate
 
 import pytest
 
-from pairsieve_worker.images.download.retry_after import seconds_to_wait
+from pairsieve_worker.images.download.retry_waits import seconds_to_wait
 
 
 @pytest.mark.parametrize(
