@@ -1,4 +1,5 @@
 import socket
+import threading
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
@@ -129,7 +130,10 @@ def test_a_site_that_has_no_rules_to_give_allows_all(downloader, server, robots)
 )
 def test_rules_that_cannot_be_had_fail_all_urls_at_the_cost_of_one(downloader, server, robots, reason, tries):
     server.robots, options = robots, LoadOptions(retries=1, timeout=1 if reason == "timeout" else 60)
+    all_asked = threading.Event()
+    downloader._loop.call_soon_threadsafe(all_asked.wait)  # outside a job, only those who ask together share a failure
     futures = [downloader.fetch(server.url(f"files/a?{n}"), options) for n in range(20)]
+    all_asked.set()
     assert set(map(outcome, futures)) == {reason} <= RETRYABLE
     assert (len(server.robots_requests), server.requests) == (tries, [])
 
