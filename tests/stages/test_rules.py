@@ -98,6 +98,7 @@ def test_size_rules():
 
 STORED = {"uri": "/data/0.tar", "width": 128, "height": 96, "in:status": "success", "in:width": 128, "in:height": 96}
 STORED |= {"in:original_width": 640, "in:original_height": 480}
+LISTED = {"uri": "/a.jpg", "width": 256, "height": 256, "in:original_width": 90, "in:original_height": 120}
 OURS = STORED | {"in:rescued": False}
 
 
@@ -116,6 +117,11 @@ OURS = STORED | {"in:rescued": False}
         (STORED | {"width": 1, "height": 1}, "too_small"),
         (STORED | {"in:status": None}, "too_small"),
         (STORED | {"in:status": 200}, "too_small"),
+        (LISTED, "too_small"),
+        (LISTED | {"in:original_width": 900, "in:original_height": 250}, "too_elongated"),
+        (LISTED | {"in:original_width": 900, "in:original_height": 900, "width": 1, "height": 1}, "too_small"),
+        (LISTED | {"uri": "https://example.org/a.jpg"}, None),
+        (LISTED | {"height": 300}, None),
         (OURS, "too_small"),
         (OURS | {"in:input_width": 256, "in:input_height": 256}, "too_small"),
         (OURS | {"in:input_width": 128, "in:input_height": 96}, None),

@@ -15,25 +15,28 @@ def _sides(sheet: Sheet, prefix: str) -> np.ndarray:
     return np.stack([input_numbers(sheet, prefix + side).values for side in ("width", "height")])
 
 
-def _sizes(sheet: Sheet) -> np.ndarray:
+def _sizes(sheet: Sheet, min_side: int) -> np.ndarray:
     """img2dataset resizes and pads what it stores, and records the size that the image had.
 
-    That record counts only for the file that it describes: not for a new download, nor for a file of another size.
+    That size never counts for a new download. Without the rest of img2dataset's record it counts only against a file.
     """
-    measured, status = np.stack([sheet.numbers("width"), sheet.numbers("height")]), f"{EXTRA}status"
-    if status not in sheet or sheet.column(status).type != pa.string():
+    measured, original = np.stack([sheet.numbers("width"), sheet.numbers("height")]), _sides(sheet, "original_")
+    if not (original > 0).any():
         return measured
-    # In our own shards, `width` is what we stored, and what img2dataset wrote has become `input_width`.
-    stored = np.where(sheet.present(f"{EXTRA}rescued"), _sides(sheet, "input_"), _sides(sheet, ""))
-    original = _sides(sheet, "original_")
-    fits = (np.sort(stored, 0) == np.sort(measured, 0)).all(0)  # img2dataset ignores EXIF orientation
+    if f"{EXTRA}status" in sheet and sheet.column(f"{EXTRA}status").type == pa.string():
+        # In our own shards, `width` is what we stored, and what img2dataset wrote has become `input_width`.
+        stored = np.where(sheet.present(f"{EXTRA}rescued"), _sides(sheet, "input_"), _sides(sheet, ""))
+        fits = (np.sort(stored, 0) == np.sort(measured, 0)).all(0)  # img2dataset ignores EXIF orientation
+        counts = sheet.equals(f"{EXTRA}status", "success") & fits
+    else:
+        counts = (measured[0] == measured[1]) & (measured[0] >= min_side)  # it pads to a square
     downloaded = pc.match_substring_regex(sheet.column("uri"), "^https?://").fill_null(False).to_numpy()
-    return np.where(sheet.equals(status, "success") & fits & ~downloaded & (original > 0).all(0), original, measured)
+    return np.where(counts & ~downloaded & (original > 0).all(0), original, measured)
 
 
 def judge(judgement: Judgement) -> None:
     options = judgement.recipe.size
-    width, height = _sizes(judgement.sheet)
+    width, height = _sizes(judgement.sheet, options.min_side)
     short, long = np.minimum(width, height), np.maximum(width, height)
 
     def size(row: int) -> str:
