@@ -5,12 +5,11 @@ Whether a drop, a merge or a new caption is right takes a look: every one is on 
 
 import argparse
 from collections.abc import Sequence
-from pathlib import Path
 
 from benchmarks.real.figures import Figure, good_pairs, look_alikes
 from benchmarks.real.new_captions import new_captions
 from benchmarks.real.others import TOOLS
-from benchmarks.real.sets import HALVES, read_set
+from benchmarks.real.sets import add_set_arguments, read_set
 
 
 def table(figures: Sequence[Figure]) -> str:
@@ -27,9 +26,7 @@ def _share(cases: Sequence[bool]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.real", description=__doc__)
-    parser.add_argument("manifests", type=Path, nargs="+", help="each is one set, whose images are local files")
-    parser.add_argument("--out", type=Path, required=True, help="a new folder, or an interrupted run's")
-    parser.add_argument("--half", choices=HALVES, default="both", help="of each manifest")
+    add_set_arguments(parser)
     parser.add_argument("--lookalikes", type=int, default=400, help="pairs to make from the images (default: 400)")
     parser.add_argument("--captions", type=int, default=40, help="images of each set to caption anew (default: 40)")
     parser.add_argument("--set", action="append", default=[], metavar="STAGE.OPTION=VALUE")

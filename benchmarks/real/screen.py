@@ -7,11 +7,10 @@ as one of a concept if its caption names it. The images with the highest scores 
 import argparse
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
-from benchmarks.real.sets import HALVES, Row, curate, embeddings, only, read_set
+from benchmarks.real.sets import Row, add_set_arguments, curate, embeddings, only, read_set
 from benchmarks.real.sheets import write_sheets
 from pairsieve.jobs.ledger import Ledger
 from pairsieve.recipe import Recipe
@@ -61,9 +60,7 @@ def _share(cases: np.ndarray) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.real.screen", description=__doc__)
-    parser.add_argument("manifests", type=Path, nargs="+", help="each is one set, whose images are local files")
-    parser.add_argument("--out", type=Path, required=True, help="a new folder, or an interrupted run's")
-    parser.add_argument("--half", choices=HALVES, default="both", help="of each manifest")
+    add_set_arguments(parser)
     parser.add_argument("--set", action="append", default=[], metavar="STAGE.OPTION=VALUE")
     args = parser.parse_args()
     rows, out = [row for manifest in args.manifests for row in read_set(manifest, args.half)], args.out / "screened"

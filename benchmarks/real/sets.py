@@ -1,5 +1,6 @@
 """Manifests of good pairs as sets of rows, and pairsieve's verdicts on rows."""
 
+import argparse
 import json
 import subprocess
 import sys
@@ -68,3 +69,9 @@ def embeddings(out: Path, verdicts: Sequence[Row]) -> np.ndarray:
 def only(*stages: str) -> list[str]:
     """Settings that turn off every other stage that judges."""
     return [f"{name}.enabled={name in stages}" for name in STAGE_NAMES if name not in ("read", "load", "size")]
+
+
+def add_set_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("manifests", type=Path, nargs="+", help="each is one set, whose images are local files")
+    parser.add_argument("--out", type=Path, required=True, help="a new folder, or an interrupted run's")
+    parser.add_argument("--half", choices=HALVES, default="both", help="of each manifest")

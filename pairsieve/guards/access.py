@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict
 from pairsieve.errors import Forbidden
 
 WEB = ("http://", "https://")
+WEB_PATTERN = f"^({'|'.join(WEB)})"  # for a whole column
 STORES = ("s3", "gs", "gcs", "az", "abfs", "hf")
 SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://")
 _BUCKET = re.compile(r"\w[\w.@-]{0,254}(/|\Z)", re.ASCII)

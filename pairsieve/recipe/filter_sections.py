@@ -6,7 +6,7 @@ from pairsieve.errors import InvalidInput
 from pairsieve.recipe.filters import FilterOptions, validated_section
 from pairsieve.recipe.layers import Changes
 from pairsieve.recipe.options import nearest
-from pairsieve.recipe.own_filters import DIGEST, find_own
+from pairsieve.recipe.own_filters import DIGEST, find_own, without_digest
 from pairsieve.recipe.plugins import installed, load_plugin
 from pairsieve.recipe.recipe import Recipe
 
@@ -29,7 +29,7 @@ def without_uninstalled(changes: Changes, parent: Recipe) -> Changes:
 
 def _settled(name: str, given: Any) -> dict[str, Any]:
     if isinstance(given, dict) and DIGEST in given:
-        options = {option: value for option, value in given.items() if option != DIGEST}
+        options = without_digest(given)
         if own := find_own(name, given[DIGEST]):
             return own.settled(options) | {DIGEST: given[DIGEST]}
         # Without the function, its stored scores can still be cut elsewhere.

@@ -37,10 +37,9 @@ def find_own(name: str, digest: str) -> Filter | None:
     return next((one for known, one in reversed(_in_use) if (one.name, known) == (name, digest)), None)
 
 
+def without_digest(section: dict[str, Any]) -> dict[str, Any]:
+    return {option: value for option, value in section.items() if option != DIGEST}
+
+
 def without_digests(sections: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: {option: value for option, value in section.items() if option != DIGEST}
-        if isinstance(section, dict)
-        else section
-        for name, section in sections.items()
-    }
+    return {name: without_digest(one) if isinstance(one, dict) else one for name, one in sections.items()}

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from pairsieve.errors import BadRow, Forbidden, InvalidInput
-from pairsieve.guards.access import WEB, Access
+from pairsieve.guards.access import WEB, WEB_PATTERN, Access
 from pairsieve.guards.limits import MB, Limits
 from pairsieve.schema.rows import AS_WRITTEN, EXTRA, ROW_SCHEMA, Columns, first_rows, named
 from pairsieve.sources import open_source
@@ -103,7 +103,7 @@ def _read_part(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> pa.Table:
 
 
 def _without_paths(table: pa.Table) -> pa.Table:
-    is_web = pc.match_substring_regex(table["uri"], "^https?://")
+    is_web = pc.match_substring_regex(table["uri"], WEB_PATTERN)
     return table.set_column(_SCHEMA.get_field_index("uri"), "uri", pc.if_else(is_web, table["uri"], None))
 
 

@@ -1,18 +1,16 @@
 """Compares two image files at full size, where thumbnails cannot show a changed figure. This runs in subprocesses."""
 
-import hashlib
 from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from pairsieve.errors import BadRow
 from pairsieve.schema.rows import Ref
 from pairsieve.sources.fetch import read_images
 from pairsieve_worker.dedup import thresholds
 from pairsieve_worker.images.decode import decode
-from pairsieve_worker.images.load import changed_file
+from pairsieve_worker.images.load import unchanged
 
 _LONGEST_SIDE, _MOST_PIXELS = 4096, 1_200_000  # of a decoded file, and of what is compared
 _BLUR = 0.9  # pixels: hides how each file was resampled, and leaves a character 6 pixels high its shape
@@ -100,6 +98,5 @@ def _grey(original: Original) -> Image.Image:
     """The same bytes were decoded once already, so they are within the job's limits and crash no decoder."""
     file = original.file
     (data,) = [file] if isinstance(file, bytes) else read_images([file], original.file_bytes)
-    if isinstance(data, BadRow) or hashlib.sha256(data).hexdigest() != original.sha256:
-        raise changed_file(original.sha256 if isinstance(file, bytes) else file[0])
+    data = unchanged(data, original.sha256, original.sha256 if isinstance(file, bytes) else file[0])
     return decode(data, original.width * original.height, _LONGEST_SIDE).convert("L")

@@ -1,6 +1,5 @@
 """What a user's filter is given: see `pairsieve.FilterBatch`."""
 
-import hashlib
 from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any
@@ -17,7 +16,7 @@ from pairsieve.sources.fetch import read_images
 from pairsieve_worker.engine.batch import Batch
 from pairsieve_worker.engine.batch_images import File
 from pairsieve_worker.images.decode import decode
-from pairsieve_worker.images.load import changed_file
+from pairsieve_worker.images.load import unchanged
 
 
 class LazyBatch:
@@ -65,6 +64,4 @@ def _full_size(limits: Limits, given: tuple[File, str, str]) -> np.ndarray:
     """In a subprocess."""
     file, sha256, key = given
     (data,) = [file] if isinstance(file, bytes | BadRow) else read_images([file], limits.image_bytes)
-    if isinstance(data, BadRow) or hashlib.sha256(data).hexdigest() != sha256:
-        raise changed_file(key)
-    return np.asarray(decode(data, limits.image_pixels, None))
+    return np.asarray(decode(unchanged(data, sha256, key), limits.image_pixels, None))

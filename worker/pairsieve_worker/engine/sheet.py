@@ -73,6 +73,13 @@ class Sheet:
             old = self.column(field.name, field.type)
             self._columns[field.name] = pa.chunked_array(old.chunks + new.chunks, field.type).take(order)
 
+    def clear(self, rows: np.ndarray, columns: pa.Schema) -> None:
+        """Make these columns "not measured" where `rows` is true."""
+        if count := int(rows.sum()):
+            self.fill(
+                np.flatnonzero(rows), pa.table([pa.nulls(count, field.type) for field in columns], schema=columns)
+            )
+
     def table(self, schema: pa.Schema | None = None) -> pa.Table:
         if schema is None:
             return pa.table(self._columns)

@@ -46,6 +46,13 @@ def changed_file(key: str) -> Unavailable:
     )
 
 
+def unchanged(data: bytes | BadRow, sha256: str, key: str) -> bytes:
+    """What was read again of a measured image, if it is still the same file."""
+    if isinstance(data, BadRow) or hashlib.sha256(data).hexdigest() != sha256:
+        raise changed_file(key)
+    return data
+
+
 def load(files: Sequence[Ref | bytes], digests: Sequence[str | None], request: LoadRequest) -> list[Loaded]:
     loaded = []
     for data, digest in zip(_contents(files, request.limits), digests, strict=True):

@@ -11,7 +11,7 @@ import pyarrow as pa
 from pairsieve.errors import Conflict, InvalidInput, PairsieveError
 from pairsieve.recipe import Recipe
 from pairsieve.recipe.filters import Filter, FilterOptions
-from pairsieve.recipe.own_filters import DIGEST, find_own
+from pairsieve.recipe.own_filters import DIGEST, find_own, without_digest
 from pairsieve.recipe.plugins import load_plugin, plugin_version
 from pairsieve_worker.engine.batch import Batch
 from pairsieve_worker.engine.filter_batch import LazyBatch
@@ -34,8 +34,7 @@ def score_column(name: str) -> str:
 def forget_errors(sheet: Sheet, recipe: Recipe) -> None:
     """So that the pairs on which a filter has raised are scored again."""
     for column in map(score_column, recipe.filters):
-        if len(rows := np.flatnonzero(sheet.present(f"{column}:error"))):
-            sheet.fill(rows, pa.table({column: pa.nulls(len(rows), pa.float64())}))
+        sheet.clear(sheet.present(f"{column}:error"), pa.schema({column: pa.float64()}))
 
 
 def stage_of(name: str) -> Stage:
@@ -53,7 +52,7 @@ def _measure(name: str, recipe: Recipe) -> Measure:
 
     def take(batch: Batch) -> dict[str, Any]:
         stage = _find(name, section)
-        given = stage.section({option: value for option, value in section.items() if option != DIGEST})
+        given = stage.section(without_digest(section))
         parts = np.nancumsum((batch.sheet.numbers("width") * batch.sheet.numbers("height"))[batch.rows]) // _MOST_PIXELS
         lazy = partial(LazyBatch, stage=stage, identity=identity, options=given, embed=_embeddings)
         results = [

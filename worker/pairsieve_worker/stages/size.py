@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pairsieve.guards.access import WEB_PATTERN
 from pairsieve.schema.rows import EXTRA
 from pairsieve_worker.engine.input_numbers import input_numbers
 from pairsieve_worker.engine.judgement import Judgement
@@ -30,7 +31,7 @@ def _sizes(sheet: Sheet, min_side: int) -> np.ndarray:
         counts = sheet.equals(f"{EXTRA}status", "success") & fits
     else:
         counts = (measured[0] == measured[1]) & (measured[0] >= min_side)  # it pads to a square
-    downloaded = pc.match_substring_regex(sheet.column("uri"), "^https?://").fill_null(False).to_numpy()
+    downloaded = pc.match_substring_regex(sheet.column("uri"), WEB_PATTERN).fill_null(False).to_numpy()
     return np.where(counts & ~downloaded & (original > 0).all(0), original, measured)
 
 

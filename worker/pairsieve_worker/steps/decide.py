@@ -51,7 +51,7 @@ def decide(task: Task, resources: Resources, _token: str = "", asked_for: str = 
     if len(rows := uncaptioned(judgement, winners.recaptioned)):
         return _ask_for_captions(task, sheet, rows)
 
-    verdicts = details_as_uploaded(build_verdicts(judgement, winners), task.data)
+    verdicts = details_as_uploaded(build_verdicts(judgement, winners), task.ledger.data)
     digest = _clear_other_decision(task, verdicts)
     token = fingerprint_of([task.name, digest, matching.version])
     samples = verdicts.filter(verdicts["kept"])

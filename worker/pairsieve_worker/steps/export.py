@@ -1,19 +1,17 @@
 """Writes one shard."""
 
-import hashlib
 from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 
-from pairsieve.errors import BadRow
 from pairsieve.sources.fetch import read_images
 from pairsieve.storage.row_reader import RowReader
 from pairsieve_worker.engine.sheet import Sheet
 from pairsieve_worker.engine.stored import REF_COLUMNS, refs
 from pairsieve_worker.export import write_shard
 from pairsieve_worker.export.metadata import has_other_captions
-from pairsieve_worker.images.load import changed_file
+from pairsieve_worker.images.load import unchanged
 from pairsieve_worker.steps.resources import Resources
 from pairsieve_worker.steps.task import Outcome, Task
 
@@ -50,10 +48,9 @@ def _export(task: Task, shard: int, token: str) -> int:
     def images() -> Iterator[bytes]:
         files = read_images(refs(task.ledger, sheet, np.arange(len(sheet))), spec.limits.image_bytes)
         for file, key, digest in zip(files, samples["key"].to_pylist(), samples["sha256"].to_pylist(), strict=True):
-            if isinstance(file, BadRow) or hashlib.sha256(file).hexdigest() != digest:
-                raise changed_file(key)
+            data = unchanged(file, digest, key)
             task.checkpoint()
-            yield file
+            yield data
 
     options, embeddings = spec.recipe.export, None
     if options.embeddings:

@@ -13,14 +13,13 @@ import pyarrow.compute as pc
 from pydantic import BaseModel
 
 from pairsieve.errors import Conflict
-from pairsieve.guards.access import WEB
+from pairsieve.guards.access import WEB_PATTERN
 from pairsieve.guards.logs import redact
 from pairsieve.sources.files import away
 from pairsieve.sources.stores import file_system
 
 _MOST_FOLDERS = 64  # of one chunk
 _WITNESSES = 4  # of one folder
-_IS_WEB = f"^({'|'.join(WEB)})"
 
 
 class Landmarks(BaseModel):
@@ -54,7 +53,7 @@ class Surveyor:
         self._last = Landmarks()
 
     def survey(self, rows: pa.Table) -> Landmarks:
-        stored = rows.select(["uri", "offset"]).filter(pc.invert(pc.match_substring_regex(rows["uri"], _IS_WEB)))
+        stored = rows.select(["uri", "offset"]).filter(pc.invert(pc.match_substring_regex(rows["uri"], WEB_PATTERN)))
         is_member, last = stored["offset"].is_valid(), self._last
         archives = stored["uri"].filter(is_member).unique().to_pylist()
         folders = defaultdict(list)

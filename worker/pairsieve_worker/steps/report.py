@@ -44,7 +44,7 @@ def report(task: Task, resources: Resources, token: str) -> Outcome:
     spec, out = task.spec, task.ledger.out
     if task.scratch.has(f"draft-{token}.json"):
         draft = PendingReport.read(task, token)
-        collection = Collection(task.data, spec.collection) if spec.collection else None
+        collection = Collection(task.ledger.data, spec.collection) if spec.collection else None
         task.checkpoint(now=True)
         if collection and draft.member and not collection.join(draft.member, spec.recipe, draft.seen):
             return Outcome(set={"then": f"decide:{uuid.uuid4().hex}"})

@@ -47,10 +47,6 @@ class Task:
     def store(self) -> JobStore:
         return _store(self.redis_url, self.worker_data)
 
-    @property
-    def data(self) -> Folder:
-        return self.ledger.data
-
     def checkpoint(self, now: bool = False) -> None:
         """Raise `Stopped` if the work is not wanted. Work goes on while Redis is away."""
         if now or time.monotonic() - self._checked > 0.25:

@@ -1,6 +1,5 @@
 """Measures what the ledger lacks of one chunk."""
 
-import numpy as np
 import pyarrow as pa
 
 from pairsieve.jobs.inheritance import inherit
@@ -51,7 +50,7 @@ def _stored(
         honoured = then.honour_opt_outs and task.spec.terms.honour_opt_outs
         sheet.set({"ignored_opt_outs": sheet.present("fetched") & (not honoured)})
     if not then.read_alike(task.spec.terms):  # a row that was too long to read may have its caption now
-        _clear(sheet, ~sheet.present("load_status"), table.schema)
+        sheet.clear(~sheet.present("load_status"), table.schema)
     again = reloading.under_other_terms(sheet, then, task.spec.terms)
     if notes.fingerprints.get(LOAD.name) != LOAD.fingerprint:
         again = again | sheet.present("sha256")
@@ -62,10 +61,5 @@ def _stored(
     elif task.spec.retry_failed:
         again = again | reloading.failed_and_worth_retrying(sheet)
         filters.forget_errors(sheet, task.spec.recipe)
-    _clear(sheet, again, pa.schema({"load_status": pa.string()}))
+    sheet.clear(again, pa.schema({"load_status": pa.string()}))
     return sheet, notes
-
-
-def _clear(sheet: Sheet, rows: np.ndarray, columns: pa.Schema) -> None:
-    if rows.any():
-        sheet.fill(np.flatnonzero(rows), Sheet(pa.table({"": pa.nulls(int(rows.sum()))})).table(columns))
