@@ -85,6 +85,11 @@ class Folder:
         file: IO[bytes] = self._fs.open(self.locate(name), "rb")
         return file
 
+    def open_scattered(self, name: str) -> pa.NativeFile:
+        """For reads here and there, where a store's usual read-ahead would fetch megabytes for each."""
+        place = self.locate(name)
+        return pa.OSFile(place) if self.is_local else pa.PythonFile(self._fs.open(place, "rb", cache_type="none"), "r")
+
     def read(self, name: str) -> bytes:
         return bytes(self._fs.cat_file(self.locate(name)))
 
@@ -196,7 +201,7 @@ class Folder:
     def parquet(self, name: str) -> Iterator[pq.ParquetFile]:
         with pa.OSFile(self.locate(name)) if self.is_local else self.open(name) as file:
             parquet = pq.ParquetFile(file)
-            self._check_version(name, _footer(parquet).get("format_version", 0))
+            self._check_version(name, _footer(parquet.metadata.metadata).get("format_version", 0))
             yield parquet
 
     def read_table(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
@@ -206,7 +211,13 @@ class Folder:
 
     @staticmethod
     def notes(parquet: pq.ParquetFile) -> Any:
-        return _footer(parquet)["notes"]
+        return _footer(parquet.metadata.metadata)["notes"]
+
+    def notes_of(self, name: str, schema: pa.Schema) -> Any:
+        """Of an Arrow file, whose version it checks."""
+        footer = _footer(schema.metadata)
+        self._check_version(name, footer.get("format_version", 0))
+        return footer["notes"]
 
     def _check_version(self, name: str, version: int) -> None:
         if version != FORMAT_VERSION:
@@ -217,10 +228,10 @@ class Folder:
 
 
 def footer_with(notes: Any = None) -> dict[str, bytes]:
-    """The schema metadata of every Parquet file that pairsieve writes."""
+    """The schema metadata of every Parquet and Arrow file that pairsieve writes."""
     return {"pairsieve": orjson.dumps({"format_version": FORMAT_VERSION, "notes": notes})}
 
 
-def _footer(parquet: pq.ParquetFile) -> dict[str, Any]:
-    footer: dict[str, Any] = orjson.loads((parquet.metadata.metadata or {}).get(b"pairsieve", b"{}"))
+def _footer(metadata: dict[bytes, bytes] | None) -> dict[str, Any]:
+    footer: dict[str, Any] = orjson.loads((metadata or {}).get(b"pairsieve", b"{}"))
     return footer

@@ -1,7 +1,8 @@
-"""Rows of many Parquet files under one numbering, read only where they are needed."""
+"""Rows of many Parquet or Arrow files under one numbering, read only where they are needed."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import TypeVar
 
@@ -10,6 +11,7 @@ import pyarrow as pa
 from numpy.typing import DTypeLike
 
 from pairsieve.schema.rows import Ref
+from pairsieve.storage.batch_files import SUFFIX, read_records
 from pairsieve.storage.folder import Folder
 
 T = TypeVar("T")
@@ -18,13 +20,40 @@ _THREADS = 8
 _GROUPS_PER_READ = 16
 
 
+@dataclass(frozen=True)
+class Selection:
+    """Some rows of a job as one part. A column is read from `table` if that has it, or else from its reader."""
+
+    ids: np.ndarray  # in the readers, ascending
+    table: pa.Table
+    reader_of: Callable[[str], "RowReader"]
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def read(self, rows: np.ndarray, schema: pa.Schema) -> pa.Table:
+        columns = _select(self.table, rows, schema).columns
+        readers = {
+            at: self.reader_of(name) for at, name in enumerate(schema.names) if name not in self.table.schema.names
+        }
+        for reader in dict.fromkeys(readers.values()):
+            places = [at for at in readers if readers[at] is reader]
+            read = reader.read(self.ids[rows], pa.schema(map(schema.field, places)))
+            for at, column in zip(places, read.columns, strict=True):
+                columns[at] = column
+        return pa.table(columns, schema=schema)
+
+
+Part = tuple[Folder, str, int] | pa.Table | Selection
+
+
 class RowReader:
     """`parts` are (folder, name, row count). A row's id is its place in all of them, and `ids` always ascend.
 
     `files` gives the rows' image files. A collection keeps none, so a sum of readers has none.
     """
 
-    def __init__(self, parts: Sequence[tuple[Folder, str, int] | pa.Table], files: Files | None = None) -> None:
+    def __init__(self, parts: Sequence[Part], files: Files | None = None) -> None:
         self._parts, self.files = list(parts), files
         self._starts = np.cumsum([0, *(part[2] if isinstance(part, tuple) else len(part) for part in parts)])
 
@@ -85,11 +114,19 @@ class RowReader:
             return [result for used in threads.map(one_part, np.flatnonzero(np.diff(bounds))) for result in used]
 
 
-def _pieces(part: tuple[Folder, str, int] | pa.Table, rows: np.ndarray, schema: pa.Schema) -> Iterator[pa.Table]:
+def _pieces(part: Part, rows: np.ndarray, schema: pa.Schema) -> Iterable[pa.Table]:
+    if isinstance(part, Selection):
+        return [part.read(rows, schema)]
     if not isinstance(part, tuple):
-        yield _select(part, rows, schema)
-        return
-    with part[0].parquet(part[1]) as parquet:
+        return [_select(part, rows, schema)]
+    if part[1].endswith(SUFFIX):
+        pieces = read_records(part[0], part[1], rows, schema.names)
+        return (_select(piece, np.arange(len(piece)), schema) for piece in pieces)
+    return _parquet_pieces(part[0], part[1], rows, schema)
+
+
+def _parquet_pieces(folder: Folder, name: str, rows: np.ndarray, schema: pa.Schema) -> Iterator[pa.Table]:
+    with folder.parquet(name) as parquet:
         metadata = parquet.metadata
         sizes = np.array([metadata.row_group(number).num_rows for number in range(metadata.num_row_groups)])
         group = np.searchsorted(sizes.cumsum(), rows, side="right")

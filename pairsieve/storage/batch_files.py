@@ -1,0 +1,47 @@
+"""Arrow files of which one batch can be read alone. In Parquet, the footer would grow with each batch's columns."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import pyarrow as pa
+
+from pairsieve.storage.folder import Folder, footer_with
+
+SUFFIX = ".arrow"
+_ROWS_PER_BATCH, _BATCHES_PER_PIECE = 8, 512
+
+
+def write_records(folder: Folder, name: str, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
+    """For rows that are read here and there."""
+    schema, left = schema.with_metadata(footer_with({"rows_per_batch": _ROWS_PER_BATCH})), schema.empty_table()
+    with folder.create(name) as file, pa.ipc.new_file(file, schema) as writer:
+        for table in tables:
+            table = pa.concat_tables([left, table.cast(left.schema)]).combine_chunks()
+            whole = len(table) - len(table) % _ROWS_PER_BATCH
+            writer.write_table(table.slice(0, whole), _ROWS_PER_BATCH)
+            left = table.slice(whole)
+        writer.write_table(left)
+
+
+def read_records(folder: Folder, name: str, rows: np.ndarray, columns: Sequence[str]) -> Iterator[pa.Table]:
+    """`rows`, which ascend, in pieces, with those of `columns` that the file has."""
+    with _opened(folder, name, columns) as (reader, notes):
+        size = notes["rows_per_batch"]
+        needed, places = np.unique(rows // size, return_inverse=True)
+        for start in range(0, len(needed), _BATCHES_PER_PIECE):
+            table = pa.Table.from_batches(map(reader.get_batch, needed[start : start + _BATCHES_PER_PIECE].tolist()))
+            some = slice(*np.searchsorted(places, [start, start + _BATCHES_PER_PIECE]))
+            yield table.replace_schema_metadata().take((places[some] - start) * size + rows[some] % size)
+
+
+@contextmanager
+def _opened(
+    folder: Folder, name: str, columns: Sequence[str]
+) -> Iterator[tuple[pa.ipc.RecordBatchFileReader, dict[str, int]]]:
+    with folder.open_scattered(name) as file:
+        schema = pa.ipc.open_file(file).schema
+        # With no field named, Arrow reads them all.
+        fields = [at for at, column in enumerate(schema.names) if column in columns] or [0]
+        options = pa.ipc.IpcReadOptions(included_fields=fields, use_threads=False)
+        yield pa.ipc.open_file(file, options=options), folder.notes_of(name, schema)
