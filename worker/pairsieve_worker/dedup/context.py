@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from pairsieve.recipe.heads.head import Head
+from pairsieve.recipe.heads.kinds import find_kind_head
 from pairsieve.recipe.models import KnownClip
+from pairsieve_worker.engine.context import MeasureContext
 
 if TYPE_CHECKING:
     from pairsieve_worker.models.device import Device
@@ -23,3 +25,9 @@ class DedupContext:
     """What is known of the model that made the embeddings."""
     kinds: Head | None = None
     """That model's head for the kind of image, if it has one."""
+
+
+def dedup_context(context: MeasureContext) -> DedupContext:
+    clip = context.recipe.clip
+    kinds = find_kind_head(clip.model, clip.pretrained)
+    return DedupContext(lambda: context.models.device, context.processes.map, context.checkpoint, clip.known, kinds)

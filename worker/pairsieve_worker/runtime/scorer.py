@@ -18,7 +18,7 @@ from pairsieve.sources.extras import as_text, to_array
 from pairsieve.storage.folder import Folder
 from pairsieve.storage.row_reader import RowReader
 from pairsieve_worker import stages
-from pairsieve_worker.dedup.matching import find_held, held_against
+from pairsieve_worker.dedup.holdings import find_held, held_against
 from pairsieve_worker.dedup.winners import Winners, drop_held
 from pairsieve_worker.engine.batch_images import BatchImages
 from pairsieve_worker.engine.judgement import Judgement

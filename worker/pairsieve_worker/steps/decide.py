@@ -12,7 +12,8 @@ from pairsieve.jobs.signed_files import without_users_own
 from pairsieve.jobs.uploads import details_as_uploaded
 from pairsieve.schema.report import SplitFigures
 from pairsieve_worker import stages
-from pairsieve_worker.dedup.matching import Matching, dedup_context
+from pairsieve_worker.dedup.context import dedup_context
+from pairsieve_worker.dedup.matching import Matching
 from pairsieve_worker.dedup.winners import Winners, choose_winners, uncaptioned
 from pairsieve_worker.engine.context import MeasureContext
 from pairsieve_worker.engine.judgement import Judgement

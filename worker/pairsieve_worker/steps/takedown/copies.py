@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pairsieve_worker.dedup.context import dedup_context
 from pairsieve_worker.dedup.copies_of import Images, copies_of
 from pairsieve_worker.dedup.marks import address, digests_of, is_marked, marks_of, plain_marks
-from pairsieve_worker.dedup.matching import dedup_context
 from pairsieve_worker.engine.context import MeasureContext
 from pairsieve_worker.engine.sheet import Sheet
 from pairsieve_worker.export.names import repeats

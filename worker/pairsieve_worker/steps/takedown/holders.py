@@ -14,9 +14,9 @@ from pairsieve.jobs.ledger import Ledger
 from pairsieve.jobs.related_runs import UNREADABLE, other_runs
 from pairsieve.jobs.spec import JobSpec
 from pairsieve.schema.removal import Holder
+from pairsieve_worker.dedup.context import dedup_context
 from pairsieve_worker.dedup.copies_of import Images, copies_of
 from pairsieve_worker.dedup.marks import is_marked, plain_marks
-from pairsieve_worker.dedup.matching import dedup_context
 from pairsieve_worker.engine.context import MeasureContext
 from pairsieve_worker.steps.takedown.copies import marks_of_rows
 from pairsieve_worker.steps.takedown.inventory import Inventory
