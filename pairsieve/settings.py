@@ -93,6 +93,8 @@ class Settings(BaseSettings):
     """CPU cores that one worker uses."""
     chunk_size: int | None = Field(None, ge=1, le=100_000)
     """Rows in one unit of work. Unset, it starts at 256 and grows with the job."""
+    part_size: int | None = Field(None, ge=2)
+    """Rows that one task holds after measuring. A job of up to twice as many is decided by one task."""
     drain_seconds: float = Field(20, ge=0)
     """How long a worker goes on with its chunks after SIGTERM before it hands them back."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"

@@ -122,6 +122,10 @@ class Ledger:
     def read_parent_sides(self) -> pa.Table | None:
         return self.files.read_table(_PARENT) if self.has_inherited else None
 
+    def parent_sides(self) -> tuple[Folder, str, int] | None:
+        """The same, for a `RowReader`."""
+        return (self.files, _PARENT, sum(rows for *_, rows in self.parts())) if self.has_inherited else None
+
     def first_terms(self) -> Terms:
         """Those of any file that does not note its own."""
         if not self.has_inherited:

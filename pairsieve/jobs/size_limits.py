@@ -10,5 +10,6 @@ def undividing(recipe: Recipe) -> list[str]:
         "export.splits": recipe.export.splits,
         "export.keep_names": recipe.export.keep_names and recipe.export.is_loose,
         "dedup.method=hash": recipe.dedup.enabled and recipe.dedup.method == "hash",
+        "dedup.max_caption_repeats": recipe.dedup.compares_images and recipe.dedup.max_caption_repeats,
     }
     return [name for name, is_set in options.items() if is_set]

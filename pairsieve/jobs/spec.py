@@ -72,6 +72,7 @@ class JobSpec(BaseModel):
     parent: Parent | None = None
     retry_failed: bool = False
     chunk_size: int | None = None
+    part_size: int | None = None
     request_digest: str | None = None  # tells a repeated request from another one with the same Idempotency-Key
     access: Access
     limits: Limits

@@ -119,6 +119,7 @@ class Intake:
             lineage=job_id,
             replaces=options.replaces,
             chunk_size=self.settings.chunk_size,
+            part_size=self.settings.part_size,
             access=self.access,
             limits=self.settings.limits,
             data_dir=self._data_dir,

@@ -52,6 +52,7 @@ class SettingArguments(TypedDict, total=False):
     exact: bool
     cores: int
     chunk_size: int
+    part_size: int
     limits: Mapping[str, float]
 
 

@@ -31,3 +31,7 @@ class DedupOptions(StageOptions):
     """Drop every copy of an image that arrives under this many unrelated captions."""
     against: list[str] = Field(default_factory=list)
     """Collections whose images count as kept already. They are only read."""
+
+    @property
+    def compares_images(self) -> bool:
+        return self.enabled and self.method != "none"

@@ -12,12 +12,12 @@ _FORMULA = r"\s*[-=+@＝＋－＠]|[\t\r\n]"
 _BATCH = 5_000
 
 
-def write_csv(file: IO[bytes], table: pa.Table) -> None:
+def write_csv(file: IO[bytes], table: pa.Table, header: bool = True) -> None:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front, column names too."""
     names = _defuse(pa.array(table.column_names, pa.string())).to_pylist()
     for start in range(0, max(1, len(table)), _BATCH):
         cells = pa.table([_cells(column) for column in table.slice(start, _BATCH).columns], names)
-        pyarrow.csv.write_csv(cells, file, pyarrow.csv.WriteOptions(include_header=start == 0))
+        pyarrow.csv.write_csv(cells, file, pyarrow.csv.WriteOptions(include_header=header and not start))
 
 
 def without_apostrophes(texts: pa.ChunkedArray) -> pa.ChunkedArray:

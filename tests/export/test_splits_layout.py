@@ -21,7 +21,7 @@ def test_each_split_numbers_its_own_shards(out):
         "shards/val/00000.parquet": [1, 4],
         "shards/val/00001.parquet": [6],
     }
-    assert shard_numbers(pa.chunked_array([SPLITS]), 2).tolist() == [0, 0, 0, 1, 0, 1, 1, 2]
+    assert shard_numbers(pa.chunked_array([SPLITS]), 2, {}).tolist() == [0, 0, 0, 1, 0, 1, 1, 2]
 
 
 def test_an_inputs_own_split_column_does_not_divide_shards(out):

@@ -15,13 +15,13 @@ def read_csv(out, name):
 
 
 def test_only_parquet_by_default(out):
-    write_verdicts(out, pa.table({"row": [0]}), ExportOptions())
+    write_verdicts(out, [pa.table({"row": [0]})], ExportOptions())
     assert out.walk() == ["verdicts.parquet"]
 
 
 def test_every_form_holds_every_row_once(out):
     table = pa.table({"row": range(20_001)})
-    write_verdicts(out, table, EVERY_FORM)
+    write_verdicts(out, [table], EVERY_FORM)
     with out.parquet("verdicts.parquet") as parquet:
         assert parquet.num_row_groups == 2
     assert out.read_table("verdicts.parquet") == table
@@ -30,7 +30,7 @@ def test_every_form_holds_every_row_once(out):
 
 
 def test_no_rows_leave_a_header(out):
-    write_verdicts(out, pa.schema({"row": pa.int64(), "key": pa.string()}).empty_table(), EVERY_FORM)
+    write_verdicts(out, [pa.schema({"row": pa.int64(), "key": pa.string()}).empty_table()], EVERY_FORM)
     assert read_csv(out, "verdicts.csv") == [["row", "key"]]
     assert out.read("verdicts.jsonl") == b""
 
@@ -45,7 +45,7 @@ def test_formulas_stay_text(out):
 
 def test_columns_of_any_type(out, awkward_columns):
     table = pa.table({name: column for name, (column, _) in awkward_columns.items()})
-    write_verdicts(out, table, EVERY_FORM)
+    write_verdicts(out, [table], EVERY_FORM)
     assert json.loads(out.read("verdicts.jsonl")) == {name: value for name, (_, value) in awkward_columns.items()}
     cells = dict(zip(*read_csv(out, "verdicts.csv"), strict=True))
     assert (cells["bytes"], cells["price"], cells["vector"], cells["nothing"]) == ("/wA=", "-1.10", "[1.0,2.0]", "")

@@ -82,7 +82,7 @@ def write_job(folder, rows, thumbnails=None, changes=CHANGES, chunk=250, extras=
     table = pa.Table.from_pylist(rows, VERDICT_SCHEMA).set_column(0, "row", pa.array(range(len(rows)), pa.int64()))
     for name, values in (extras or {}).items():
         table = table.append_column(name, pa.array(values))
-    write_verdicts(ledger.out, table, recipe.export)
+    write_verdicts(ledger.out, [table], recipe.export)
     report = _report(rows, recipe, named["source"]).model_copy(update={"job": job_id, **figures})
     ledger.out.write_json("report.json", report.model_dump(mode="json"))
     ledger.write_end(Job(**named, state="succeeded", preset="default", input=report.input, kept=report.kept))

@@ -9,10 +9,10 @@ from pairsieve.recipe.dedup import DedupOptions
 from pairsieve.storage.row_reader import RowReader
 from pairsieve_worker.dedup.clusters import ABSENT, BEATEN, PLACE, RESCUED, Clusters
 from pairsieve_worker.dedup.context import DedupContext
-from pairsieve_worker.dedup.findings import Findings, same_bytes
+from pairsieve_worker.dedup.findings import Compared, Findings, same_bytes
 from pairsieve_worker.dedup.pairs import first_alike
 
-_MERIT = pa.schema(dict.fromkeys(("width", "height", "sharpness", "file_bytes"), pa.float64()))
+MERIT = pa.schema(dict.fromkeys(("width", "height", "sharpness", "file_bytes"), pa.float64()))
 
 
 @dataclass(frozen=True)
@@ -37,17 +37,25 @@ def choose(
     options: DedupOptions,
     context: DedupContext,
     known: pa.Table | None = None,
+    compared: Compared | None = None,
 ) -> Choice:
-    """`rescued` and `captions` are aligned with `eligible`. Given `captions`, only rows with equal ones are merged."""
+    """`rescued` and `captions` are aligned with `eligible`. Given `captions`, only rows with equal ones are merged.
+
+    `compared` takes the place of a search.
+    """
     if options.method == "none" or not len(eligible):
-        nothing = known if known is not None else _ranked(reader, np.empty(0, np.int64), options).table()
+        nothing = known if known is not None else ranked(reader, np.empty(0, np.int64), options).table()
         return Choice(np.full(len(eligible), -1), np.zeros(len(eligible), bool), 0, nothing)
     if known is not None and np.isin(eligible, (found := Findings.load(known)).ids).all():
         clusters = Clusters(reader, found, options, context)
     else:
-        found = _ranked(reader, np.sort(eligible).astype(np.int64), options)
+        found = ranked(reader, compared.ids if compared else np.sort(eligible).astype(np.int64), options)
         clusters = Clusters(reader, found, options, context)
-        clusters.search()
+        if compared:
+            found.adopt(compared)
+        else:
+            clusters.search()
+        clusters.release_templates()
 
     places = np.searchsorted(found.ids, eligible)
     image, rank = found.image[places], clusters.rank(places) | rescued * RESCUED
@@ -62,12 +70,12 @@ def choose(
     return Choice(original, dropped & (found.image[kept] == image), found.comparisons, found.table())
 
 
-def _ranked(reader: RowReader, ids: np.ndarray, options: DedupOptions) -> Findings:
+def ranked(reader: RowReader, ids: np.ndarray, options: DedupOptions) -> Findings:
     """Ranks the rows by size and sharpness, or by aesthetic score, and then by bytes.
 
     Two things count before that: a usable caption, and not being plainly beaten by a copy (`thumbnails.judge`).
     """
-    table = reader.read(ids, _MERIT)
+    table = reader.read(ids, MERIT)
     width, height, sharpness, file_bytes = (column.fill_null(1.0).to_numpy() for column in table.columns)
     # In steps of a tenth, so that rounding on another device does not pick another copy.
     detail = np.log(width * height) / 2 + np.log(sharpness.clip(min=1e-3)).round(1)

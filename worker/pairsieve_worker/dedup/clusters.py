@@ -29,11 +29,7 @@ class Clusters:
     def __init__(self, reader: RowReader, found: Findings, options: DedupOptions, context: DedupContext) -> None:
         self._reader, self._found, self._options, self._context = reader, found, options, context
 
-    def search(self) -> None:
-        self._search()
-        self._release_templates()
-
-    def _release_templates(self) -> None:
+    def release_templates(self) -> None:
         """Undo the matches of an image whose marked copies differ from each other, such as a meme's bare template."""
         found = self._found
         (marks,) = np.nonzero(np.abs(found.leads) == UNMARKED)
@@ -41,11 +37,15 @@ class Clusters:
         differs = ~self.match(np.stack([marked, marked[first_alike(bare)]], 1))
         found.leads[marks[np.isin(bare, bare[differs])]] = np.nan
 
-    def _search(self) -> None:
-        """Match all images. Those with many copies then search again among the kept ones, until nothing is new."""
+    def search(self, asking: np.ndarray | None = None) -> None:
+        """Match the images, or those `asking`, with all.
+
+        Those with many copies then search again among the kept ones, until nothing is new.
+        """
         found, places = self._found, np.arange(len(self._found.ids))
         rank = np.where(found.image == places, self.rank(places), ABSENT)
-        asking = left = np.flatnonzero(rank != ABSENT)
+        left = np.flatnonzero(rank != ABSENT)
+        asking = left if asking is None else asking
         tried = codes(found.pairs)
         while self._options.method != "exact" and len(asking) and len(left) > 1:
             pairs = np.searchsorted(found.ids, self._matcher.propose(found.ids[asking], found.ids[left]))

@@ -7,7 +7,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairsieve.storage.row_reader import RowReader
-from pairsieve_worker.dedup.pairs import NO_PAIRS, first_alike
+from pairsieve_worker.dedup.pairs import NO_PAIRS, codes, first_alike
+
+
+@dataclass(frozen=True)
+class Compared:
+    """What a search by cells has compared. `ids` are the rows that it went through."""
+
+    ids: np.ndarray
+    pairs: np.ndarray
+    leads: np.ndarray
 
 
 @dataclass
@@ -53,6 +62,13 @@ class Findings:
 
     def add(self, pairs: np.ndarray, leads: np.ndarray) -> None:
         self.pairs, self.leads = np.concatenate([self.pairs, pairs]), np.concatenate([self.leads, leads])
+
+    def adopt(self, compared: Compared) -> None:
+        """Each pair of different images once."""
+        pairs = self.image[np.searchsorted(self.ids, compared.pairs)]
+        firsts = np.unique(codes(pairs), return_index=True)[1]
+        firsts = firsts[pairs[firsts, 0] != pairs[firsts, 1]]
+        self.add(pairs[firsts], compared.leads[firsts])
 
 
 def same_bytes(reader: RowReader, ids: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from pairsieve_worker.dedup import thresholds
 from pairsieve_worker.dedup.context import DedupContext
 from pairsieve_worker.dedup.pairs import NO_PAIRS, distinct, member_of, rows_of
 
+TURNS = range(0, 64, 16)  # in bits: each brings another quarter of a hash to the front
 _ENOUGH_MATCHES = 8  # for one query in one band; `Clusters` searches again for images with many copies
 
 
@@ -70,22 +71,29 @@ def having_close_hashes(asked: np.ndarray, held: np.ndarray, same_rows: bool) ->
     With `same_rows`, the lists are one and a hash is not its own neighbour.
     """
     close_asked, close_held = [], []
-    for turn in range(0, 64, 16):
+    for turn in TURNS:
         # Rotate each 16-bit quarter to the front and sort: hashes that share that quarter then lie side by side.
-        asked_keys, held_keys = (np.sort(_rotated(hashes, turn)) for hashes in (asked, held))
+        asked_keys, held_keys = (np.sort(rotated(hashes, turn)) for hashes in (asked, held))
         places = np.arange(len(asked)) if same_rows else np.searchsorted(held_keys, asked_keys)
         for offset in (-2, -1, 1, 2) if same_rows else (-2, -1, 0, 1):
             beside = held_keys[(places + offset).clip(0, len(held) - 1)]
             close = np.bitwise_count(asked_keys ^ beside) <= thresholds.MAX_HASH_DISTANCE
             close &= (places + offset >= 0) & (places + offset < len(held))
-            close_asked.append(_rotated(asked_keys[close], -turn))
-            close_held.append(_rotated(beside[close], -turn))
+            close_asked.append(rotated(asked_keys[close], -turn))
+            close_held.append(rotated(beside[close], -turn))
     return member_of(asked, np.concatenate(close_asked)), member_of(held, np.concatenate(close_held))
 
 
-def _rotated(hashes: np.ndarray, bits: int) -> np.ndarray:
-    rotated: np.ndarray = hashes << np.uint64(bits % 64) | hashes >> np.uint64(-bits % 64)
-    return rotated
+def close_pairs(turns: np.ndarray, hashes: np.ndarray) -> np.ndarray:
+    """The places of close hashes that lie side by side, as in `having_close_hashes`. Each is `rotated` by its turn."""
+    order = np.lexsort((hashes, turns))
+    first, second = np.concatenate([np.stack([order[:-step], order[step:]]) for step in (1, 2)], 1)
+    close = np.bitwise_count(hashes[first] ^ hashes[second]) <= thresholds.MAX_HASH_DISTANCE
+    return np.asarray(np.stack([first, second], 1)[close & (turns[first] == turns[second])])
+
+
+def rotated(hashes: np.ndarray, bits: int) -> np.ndarray:
+    return np.asarray(hashes << np.uint64(bits % 64) | hashes >> np.uint64(-bits % 64))
 
 
 def _key(words: np.ndarray) -> np.ndarray:

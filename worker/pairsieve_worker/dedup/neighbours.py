@@ -58,14 +58,13 @@ def nearest(
 class _Search:
     def __init__(self, queries: np.ndarray, targets: int, count: int, context: DedupContext) -> None:
         self._context, self._device = context, context.device()
-        self._tile = 1 << (28 if self._device.is_gpu else 22)
         self.queries = torch.from_numpy(queries).to(self._device.torch)
         self.cosines = torch.full((len(queries), count), -2.0, device=self._device.torch)
         self.found = torch.zeros_like(self.cosines, dtype=torch.int64)
         self._centres: Tensor | None = None
         self._queries_by_cell = [torch.arange(len(queries), device=self._device.torch)]
         if not self._device.is_gpu and len(queries) >= 1000 and len(queries) * targets > EXACT_PRODUCTS:
-            self._centres = self._train(2 * round(len(queries) ** 0.5))
+            self._centres = k_means(self.queries, 2 * round(len(queries) ** 0.5), context)
             self._probed = self._nearest(self.queries, self._centres, _PROBES)[1]
             self._queries_by_cell = [
                 places // _PROBES for places in _groups(self._probed.flatten(), len(self._centres))
@@ -84,25 +83,34 @@ class _Search:
                 found = torch.cat([self.found[probing], names[in_cell][places]], 1).gather(1, best.indices)
                 self.cosines[probing], self.found[probing] = best.values, found
 
-    def _train(self, cells: int) -> Tensor:
-        """The centres of spherical k-means on an even sample of the queries."""
-        sample = self.queries[:: max(1, len(self.queries) // (32 * cells))].float()
-        centres = sample[torch.linspace(0, len(sample) - 1, cells).long()]
-        for _ in range(4):
-            centres = functional.normalize(centres.index_add(0, self._nearest(sample, centres, 1)[1][:, 0], sample))
-        return centres
-
     def _nearest(self, vectors: Tensor, among: Tensor, count: int) -> tuple[Tensor, Tensor]:
-        among = among if self._device.is_gpu else among.float()
+        return exact_nearest(vectors, among, count, self._context)
 
-        def tile(part: slice) -> tuple[Tensor, Tensor]:
-            self._context.checkpoint()
-            with self._device.turn():
-                return (vectors[part].to(among.dtype) @ among.T).topk(min(count, len(among)))
 
-        rows = max(128, self._tile // max(among.shape))
-        cosines, places = zip(*self._device.in_batches("the search for copies", len(vectors), rows, tile), strict=True)
-        return torch.cat(cosines).float(), torch.cat(places)
+def k_means(vectors: Tensor, cells: int, context: DedupContext, rounds: int = 4) -> Tensor:
+    """The centres of spherical k-means on an even sample."""
+    sample = vectors[:: max(1, len(vectors) // (32 * cells))].float()
+    centres = sample[torch.linspace(0, len(sample) - 1, cells).long()]
+    for _ in range(rounds):
+        centres = functional.normalize(
+            centres.index_add(0, exact_nearest(sample, centres, 1, context)[1][:, 0], sample)
+        )
+    return centres
+
+
+def exact_nearest(vectors: Tensor, among: Tensor, count: int, context: DedupContext) -> tuple[Tensor, Tensor]:
+    """Each vector's highest cosines, and their places in `among`."""
+    device = context.device()
+    among = among if device.is_gpu else among.float()
+
+    def tile(part: slice) -> tuple[Tensor, Tensor]:
+        context.checkpoint()
+        with device.turn():
+            return (vectors[part].to(among.dtype) @ among.T).topk(min(count, len(among)))
+
+    rows = max(128, (1 << (28 if device.is_gpu else 22)) // max(among.shape))
+    cosines, places = zip(*device.in_batches("the search for copies", len(vectors), rows, tile), strict=True)
+    return torch.cat(cosines).float(), torch.cat(places)
 
 
 def _groups(labels: Tensor, count: int) -> list[Tensor]:

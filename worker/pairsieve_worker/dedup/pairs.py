@@ -41,3 +41,10 @@ def first_alike(*keys: np.ndarray) -> np.ndarray:
     first = np.empty_like(order)
     first[order] = order[starts][starts.cumsum() - 1]
     return first
+
+
+def repeated(ascending: np.ndarray, least: int) -> tuple[np.ndarray, np.ndarray]:
+    """The values that come `least` times or more, which is over 1, and how often. It makes no copy of the others."""
+    later = ascending[least - 1 :]
+    values, counts = np.unique(later[later == ascending[: len(later)]], return_counts=True)
+    return values, counts + least - 1

@@ -1,6 +1,6 @@
 """Finds the images that sites send in place of a missing one: the same picture under many unrelated captions."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +11,7 @@ from pairsieve_worker.dedup import thresholds
 from pairsieve_worker.dedup.best_copy import choose
 from pairsieve_worker.dedup.context import DedupContext
 from pairsieve_worker.dedup.hashes import having_close_hashes
+from pairsieve_worker.dedup.pairs import repeated
 from pairsieve_worker.dedup.unrelated_captions import count_unrelated
 
 _MOST_SEEDS = 2000  # repeated hashes that are looked at, the commonest first
@@ -41,16 +42,29 @@ def placeholders(
     return counts
 
 
+def candidates(parts: Callable[[], Iterable[tuple[np.ndarray, np.ndarray]]], threshold: int) -> np.ndarray:
+    """The rows on which `placeholders` gives what it would on all. `parts` has the loaded rows with their hashes."""
+    hashes = np.concatenate([some for _, some in parts()])
+    hashes.sort()
+    values = repeated(hashes, _least_repeats(threshold))[0]
+    return np.concatenate([rows[_is_near(some, values)] for rows, some in parts()])
+
+
+def _least_repeats(threshold: int) -> int:
+    return min(thresholds.MIN_HASH_REPEATS, threshold)
+
+
+def _is_near(hashes: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return having_close_hashes(hashes, values, same_rows=False)[0] if len(values) else np.zeros(len(hashes), bool)
+
+
 def _near_repeated_hashes(hashes: np.ndarray, threshold: int) -> tuple[np.ndarray, np.ndarray]:
     """The places whose hash is close to a repeated one, as after a resize, and for each the commonest such hash."""
-    values, repeats = np.unique(hashes, return_counts=True)
-    often = repeats >= min(thresholds.MIN_HASH_REPEATS, threshold)
-    if not often.any():
-        return np.empty(0, int), hashes[:0]
-    places = np.flatnonzero(having_close_hashes(hashes, values[often], same_rows=False)[0])
+    values, repeats = repeated(np.sort(hashes), _least_repeats(threshold))
+    places = np.flatnonzero(_is_near(hashes, values))
     near, which = np.unique(hashes[places], return_inverse=True)
     label, waiting = near.copy(), np.arange(len(near))
-    for seed in values[often][np.argsort(-repeats[often], kind="stable")][:_MOST_SEEDS]:
+    for seed in values[np.argsort(-repeats, kind="stable")][:_MOST_SEEDS]:
         close = np.bitwise_count(near[waiting] ^ seed) <= thresholds.MAX_HASH_DISTANCE
         label[waiting[close]], waiting = seed, waiting[~close]
     return places, label[which]

@@ -14,7 +14,7 @@ from pairsieve_worker.stages import recaption
 class Winners:
     original: np.ndarray  # for each row, the row of the kept copy that it is dropped for, or -1
     recaptioned: np.ndarray  # the rows whose new caption counts
-    held: dict[int, tuple[str, str, str]] = field(default_factory=dict)  # see `matching.find_held`
+    held: dict[int, tuple[str, str, str]] = field(default_factory=dict)  # see `holdings.find_held`
     comparisons: int = 0
     spared: set[int] = field(default_factory=set)  # rows that a decision keeps all the same
 
@@ -52,9 +52,8 @@ def choose_winners(judgement: Judgement, matching: Matching, balance: Balance | 
     needs captions which the ledger lacks, this returns early: see `uncaptioned`.
     """
     options, winners = judgement.recipe.dedup, Winners.none(len(judgement.sheet))
-    compares_images = options.enabled and options.method != "none"
     judgement.enter("dedup", judgement.alive)
-    if compares_images:
+    if options.compares_images:
         _drop_placeholders(judgement, matching)
         winners.held = matching.in_collections(np.flatnonzero(judgement.alive))
         drop_held(judgement, winners)
@@ -63,7 +62,7 @@ def choose_winners(judgement: Judgement, matching: Matching, balance: Balance | 
     while True:
         eligible = judgement.alive & ~failed
         winners.original, exact = np.full(len(eligible), -1), np.zeros(len(eligible), bool)
-        if compares_images and eligible.any():
+        if options.compares_images and eligible.any():
             choice = matching.choose(np.flatnonzero(eligible))
             winners.original[eligible], exact[eligible] = choice.original, choice.exact
             winners.comparisons = max(winners.comparisons, choice.comparisons)

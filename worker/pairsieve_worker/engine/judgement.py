@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pairsieve.recipe import Recipe
+from pairsieve_worker.engine.consensus import Consensus, Cut
 from pairsieve_worker.engine.decided import WITH_COPIES, decided, edited, marked
+from pairsieve_worker.engine.input_numbers import Numbers, input_numbers
 from pairsieve_worker.engine.sheet import Sheet
 
 Detail = Callable[[int], str]
@@ -21,12 +23,25 @@ class Drop:
 
 
 class Judgement:
-    """A row's first drop stands. Only a judgement of a `whole` job can cut by `keep_top`."""
+    """A row's first drop stands.
 
-    def __init__(self, sheet: Sheet, recipe: Recipe, whole: bool = False, may_rescue: bool = True) -> None:
+    Only one that knows the `whole` job can cut by `keep_top`: its sheet has all rows, or it is given a `consensus`.
+    """
+
+    def __init__(
+        self,
+        sheet: Sheet,
+        recipe: Recipe,
+        whole: bool = False,
+        may_rescue: bool = True,
+        consensus: Consensus | None = None,
+    ) -> None:
         self.sheet = sheet
         self.recipe = recipe
-        self.whole = whole
+        self.whole = whole or consensus is not None
+        self.signs = dict(consensus.signs if consensus else {})  # with those that this sheet shows
+        self.open_cut: Cut | None = None  # the first that the consensus has not settled
+        self._consensus = consensus
         self.alive = np.ones(len(sheet), bool)
         self.rescued = np.zeros(len(sheet), bool)
         self.drops: list[Drop] = []
@@ -101,10 +116,9 @@ class Judgement:
         """
         scores = self.sheet.numbers(column)
         judged, share = sign * scores[self.reached[self._stage] & ~np.isnan(scores)], ""
-        if keep_top and self.whole and len(judged):
-            last = float(np.sort(judged)[-max(1, round(keep_top * len(judged)))])
-            if limit is None or last > sign * limit:
-                limit, share = sign * last, f", the cut-off that keeps {keep_top:.4g} of the rows"
+        last = self._last_kept(Cut(self._stage, keep_top, judged)) if keep_top and self.whole else None
+        if last is not None and (limit is None or last > sign * limit):
+            limit, share = sign * last, f", the cut-off that keeps {keep_top:.4g} of the rows"
         if limit is not None:
             self.cutoffs[self._stage] = limit
             side = "under" if sign > 0 else "over"
@@ -120,3 +134,15 @@ class Judgement:
                     else f"{label} {scores[row]:.4g} is {side} {limit:.4g}{share}."
                 ),
             )
+
+    def _last_kept(self, cut: Cut) -> float | None:
+        if self._consensus is None:
+            return cut.last_kept
+        if cut.stage not in self._consensus.last_kept:
+            self.open_cut = self.open_cut or cut
+        return self._consensus.last_kept.get(cut.stage)
+
+    def input_numbers(self, name: str) -> Numbers:
+        numbers = input_numbers(self.sheet, name, self.whole, self.signs.get(name, frozenset()))
+        self.signs[name] = numbers.signs
+        return numbers

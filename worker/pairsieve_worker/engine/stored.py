@@ -31,6 +31,10 @@ class Notes(BaseModel):
     terms: Terms | None = None  # under which the images were loaded; see `Ledger.first_terms`
 
 
+def distinct_notes(notes: Iterable[Notes]) -> list[Notes]:
+    return list({note.model_dump_json(): note for note in notes}.values())
+
+
 def fingerprints(measures: Sequence[Measure]) -> dict[str, str]:
     return {measure.name: measure.fingerprint for measure in measures}
 

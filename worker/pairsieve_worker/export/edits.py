@@ -24,15 +24,10 @@ UNEDITED = Edit()
 
 
 def planned_edits(judgement: Judgement) -> pa.Table:
-    """A row for each kept pair, with the fields of `Edit`."""
-    edits = {"blur": _boxes(judgement)}
-    if judgement.recipe.export.crops_padding:
-        edits["inner"] = inner_sizes(judgement.sheet, np.flatnonzero(judgement.alive))
-    return pa.table(edits)
-
-
-def _boxes(judgement: Judgement) -> pa.ChunkedArray:
-    return faces.to_blur(judgement.sheet).filter(judgement.alive)
+    """For each row, the fields of `Edit`."""
+    sheet = judgement.sheet
+    inner = inner_sizes(sheet, np.arange(len(sheet))) if judgement.recipe.export.crops_padding else pa.nulls(len(sheet))
+    return pa.table({"blur": faces.to_blur(sheet), "inner": inner})
 
 
 def read_edits(planned: Sheet) -> list[Edit]:
@@ -41,6 +36,6 @@ def read_edits(planned: Sheet) -> list[Edit]:
 
 def blur_digest(judgement: Judgement) -> str:
     """Changes with any box of a kept pair, which its verdict does not show."""
-    boxes = _boxes(judgement)
+    boxes = faces.to_blur(judgement.sheet).filter(judgement.alive)
     counts, edges = pc.list_value_length(boxes).fill_null(0), pc.list_flatten(boxes, recursive=True)
     return hashlib.sha256(counts.to_numpy().tobytes() + edges.to_numpy().tobytes()).hexdigest()[:16]

@@ -11,13 +11,16 @@ _UNSAFE = r"[^\pL\pM\pN _+=,@()-]|^[ -]| $"
 _WINDOWS_DEVICE = r"(?i)^(con|prn|aux|nul|com\pN|lpt\pN)$"
 
 
-def sample_names(keys: pa.Array, rows: pa.Array) -> pa.Array:
-    """Each key as it is where that is safe and unique, else what is safe of it, a tilde and the row number."""
+def sample_names(keys: pa.Array, rows: pa.Array, repeated: np.ndarray | None = None) -> pa.Array:
+    """Each key as it is where that is safe and unique, else what is safe of it, a tilde and the row number.
+
+    `repeated` marks the keys that are not unique, where these are not all of a job's.
+    """
     if isinstance(keys, pa.ChunkedArray):
         keys = keys.combine_chunks()
     size = pc.binary_length(keys).to_numpy()
     unsafe = pc.match_substring_regex(keys, f"{_UNSAFE}|{_WINDOWS_DEVICE}").to_numpy(zero_copy_only=False)
-    changed = pa.array(unsafe | (size == 0) | (size > MAX_BYTES) | repeats(keys))
+    changed = pa.array(unsafe | (size == 0) | (size > MAX_BYTES) | (repeats(keys) if repeated is None else repeated))
     stems = pc.replace_substring_regex(
         pc.utf8_slice_codeunits(keys.filter(changed), 0, _MAX_STEM_CHARACTERS), _UNSAFE, "_"
     )
@@ -26,8 +29,12 @@ def sample_names(keys: pa.Array, rows: pa.Array) -> pa.Array:
 
 
 def repeats(keys: pa.Array) -> np.ndarray:
-    """Which keys equal another on a file system that ignores case and the way an accent is encoded."""
+    groups = folded(keys).dictionary_encode().indices.to_numpy()
+    return np.asarray(np.bincount(groups)[groups] > 1)
+
+
+def folded(keys: pa.Array) -> pa.Array:
+    """Equal where they are to a file system that ignores case and the way an accent is encoded."""
     if not pc.all(pc.string_is_ascii(keys)).as_py():
         keys = pc.utf8_lower(pc.utf8_upper(pc.utf8_normalize(keys, "NFD")))
-    groups = pc.ascii_lower(keys).dictionary_encode().indices.to_numpy()
-    return np.asarray(np.bincount(groups)[groups] > 1)
+    return pc.ascii_lower(keys)

@@ -15,8 +15,8 @@ from pairsieve_worker.export.contacts import redacted
 _NAME = "other_captions"
 
 
-def with_other_captions(samples: pa.Table, judgement: Judgement, winners: Winners) -> pa.Table:
-    """`samples` are the kept pairs' verdicts. A copy has passed every other stage, so its caption fits the image."""
+def other_captions(verdicts: pa.Table, judgement: Judgement, winners: Winners) -> pa.Array:
+    """A list for each row. A copy has passed every other stage, so its caption fits the image."""
     sheet, original = judgement.sheet, winners.original
     lends = (original >= 0) & ~judgement.alive & ~judgement.rescued & ~decided(sheet, "drop")
     copies = np.flatnonzero(lends & judgement.alive[original])
@@ -24,16 +24,20 @@ def with_other_captions(samples: pa.Table, judgement: Judgement, winners: Winner
         given = sheet.column("raw_caption")
         is_same = np.asarray(pc.equal(given.take(copies), given.take(original[copies])).fill_null(False))
         copies = copies[~(is_same & judgement.edited[original[copies]] & ~judgement.edited[copies])]
-    places = np.searchsorted(samples["row"].to_numpy(), original[copies])
-    own = samples["caption"].take(places).to_pylist()
+    places = original[copies]
+    own = verdicts["caption"].take(places).to_pylist()
     captions = redacted(sheet.select(["caption"]).take(copies), judgement.recipe.export)["caption"].to_pylist()
     others: dict[int, dict[str, None]] = defaultdict(dict)
     for place, caption, kept in zip(places.tolist(), captions, own, strict=True):
         if caption and caption != kept:
             others[place][caption] = None
     lists = pa.array([[], *map(list, others.values())], pa.list_(pa.string()))
-    which = np.zeros(len(samples), int)
+    which = np.zeros(len(verdicts), int)
     which[list(others)] = np.arange(1, len(lists))
+    return lists.take(which)
+
+
+def with_other_captions(samples: pa.Table, lists: pa.ChunkedArray) -> pa.Table:
     if _NAME in samples.column_names:  # the input's own, as in shards that pairsieve wrote
         samples = samples.rename_columns({_NAME: input_name(_NAME, samples.column_names)})
-    return samples.append_column(_NAME, lists.take(which))
+    return samples.append_column(_NAME, lists)

@@ -17,14 +17,14 @@ from pairsieve_worker.export import sample_names
 from pairsieve_worker.export.decided import add_changes, add_decisions
 from pairsieve_worker.export.exif_column import with_notices_alone
 from pairsieve_worker.export.own_names import own_names
-from pairsieve_worker.export.sharding import shard_numbers
+from pairsieve_worker.export.sharding import has_shards
 from pairsieve_worker.export.templating import templated
 from pairsieve_worker.stages import recaption
 from pairsieve_worker.stages.filters import score_column
 
 
 def build_verdicts(judgement: Judgement, winners: Winners, before: pa.Table | None = None) -> pa.Table:
-    """`before` is where the verdicts fell in the job that is revised."""
+    """Without shard numbers: see `lines`. `before` is where the verdicts fell in the job that is revised."""
     sheet, recipe, kept = judgement.sheet, judgement.recipe, np.flatnonzero(judgement.alive)
     verdicts = Sheet(sheet.select(["row", "key", "raw_caption", "image"]))
     verdicts.set(_reached_measurements(judgement, winners) | decisions(judgement, winners))
@@ -32,9 +32,8 @@ def build_verdicts(judgement: Judgement, winners: Winners, before: pa.Table | No
     add_changes(verdicts, before)
     chosen = [field.name for field in asked_for(recipe) if field.name in sheet and field.name not in verdicts]
     verdicts.set({name: sheet.column(name) for name in chosen})
-    if len(kept) and (recipe.export.format != "none" or recipe.export.embeddings):
-        shards = shard_numbers(verdicts.column("split").take(kept), recipe.export.shard_size)
-        verdicts.fill(kept, pa.table({"shard": shards, "sample": _names(sheet, kept, recipe.export)}))
+    if len(kept) and has_shards(recipe.export):
+        verdicts.fill(kept, pa.table({"sample": _names(sheet, kept, recipe.export)}))
     schema = verdict_schema(recipe)
     table = verdicts.table(schema)
     given = [column.removeprefix(EXTRA) for column in sheet.extras()]
@@ -45,9 +44,11 @@ def build_verdicts(judgement: Judgement, winners: Winners, before: pa.Table | No
 
 
 def _names(sheet: Sheet, kept: np.ndarray, options: ExportOptions) -> pa.Array:
+    rows = sheet.column("row").take(kept).combine_chunks()
     if options.keep_names and options.is_loose:
-        return own_names(sheet.values("key", kept), sheet.values("image", kept), kept, flat=options.format == "kohya")
-    return sample_names(sheet.column("key").take(kept).combine_chunks(), pa.array(kept))
+        keys, images = sheet.values("key", kept), sheet.values("image", kept)
+        return own_names(keys, images, rows.to_numpy(), flat=options.format == "kohya")
+    return sample_names(sheet.column("key").take(kept).combine_chunks(), rows)
 
 
 def decisions(judgement: Judgement, winners: Winners) -> dict[str, Any]:
@@ -66,7 +67,7 @@ def decisions(judgement: Judgement, winners: Winners) -> dict[str, Any]:
         columns.fill(np.array(held), pa.table({"duplicate_of": list(keys), "duplicate_of_job": list(jobs)}))
     text = templated(recaption.training_text(judgement, winners.recaptioned), judgement.recipe.export)
     return {name: columns.column(name) for name in ("detail", "duplicate_of", "duplicate_of_job")} | {
-        "duplicate_of_row": original,
+        "duplicate_of_row": sheet.column("row", pa.int64()).take(original),
         "synthetic_refusal": recaption.why_refused(judgement, winners.recaptioned & judgement.alive),
         "kept": judgement.alive,
         "stage": pa.array([drop.stage for drop in drops], pa.string()).take(which),

@@ -1,5 +1,6 @@
 """What the report says of a job's decisions."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -8,51 +9,62 @@ import pyarrow as pa
 from pairsieve.jobs.decisions.applied import unheeded
 from pairsieve.jobs.ledger import Ledger
 from pairsieve.schema.decisions import COPY_OF_DROPPED
-from pairsieve.schema.report import Check, DecisionFigures
+from pairsieve.schema.report import Check
 from pairsieve_worker.engine.decided import ACTION, decided
 from pairsieve_worker.engine.judgement import Judgement
 from pairsieve_worker.engine.sheet import Sheet
 from pairsieve_worker.stages.metadata.limits import flagged_unsafe
 
 _NAMED = 5
+_NOT_KEPT = "Pairs that cannot be kept, as their verdicts explain"
+Named = dict[str, list[tuple[int, str]]]  # for each fault, the rows that have it, with their keys
 
 
-def decision_figures(judgement: Judgement, verdicts: pa.Table) -> DecisionFigures | None:
+def decision_counts(judgement: Judgement, verdicts: pa.Table) -> Counter[str]:
+    """The fields of `DecisionFigures`."""
     if ACTION not in judgement.sheet:
-        return None
+        return Counter()
     keeps = decided(judgement.sheet, "keep")
-    return DecisionFigures(
-        kept=int((keeps & judgement.alive).sum()),
-        overruled=int(judgement.overruled.sum()),
-        not_kept=int((keeps & ~judgement.alive).sum()),
-        dropped=int(decided(judgement.sheet, "drop").sum()),
-        copies=int(Sheet(verdicts).equals("reason", COPY_OF_DROPPED).sum()),
-        edited=int(judgement.edited.sum()),
-    )
+    rows = {
+        "kept": keeps & judgement.alive,
+        "overruled": judgement.overruled,
+        "not_kept": keeps & ~judgement.alive,
+        "dropped": decided(judgement.sheet, "drop"),
+        "copies": Sheet(verdicts).equals("reason", COPY_OF_DROPPED),
+        "edited": judgement.edited,
+    }
+    return Counter({name: int(some.sum()) for name, some in rows.items()})
 
 
-def decision_checks(ledger: Ledger, judgement: Judgement, verdicts: pa.Table) -> Iterator[Check]:
+def named_pairs(judgement: Judgement, verdicts: pa.Table) -> Named:
+    if ACTION not in (sheet := judgement.sheet):
+        return {}
+    # Whoever kept these may have seen only an earlier stage's verdict, and no picture.
+    unsafe, overruled = sheet.numbers("safety_score") > judgement.cutoffs.get("safety", np.inf), judgement.overruled
+    faults = {
+        _NOT_KEPT: decided(sheet, "keep") & ~judgement.alive,
+        "Kept by a decision, though the safety stage flags them": overruled & unsafe,
+        "Kept by a decision, though an NSFW column flags them": overruled & flagged_unsafe(judgement),
+        "Kept by a decision, with no caption": overruled & sheet.equals("flaw", "missing") & _lacks_new(verdicts),
+    }
+    pairs = verdicts.select(["row", "key"])
+    return {
+        fault: [(pair["row"], repr(pair["key"][:80])) for pair in pairs.filter(rows).to_pylist()]
+        for fault, rows in faults.items()
+    }
+
+
+def decision_checks(ledger: Ledger, named: Named) -> Iterator[Check]:
     if not ledger.spec.decisions:
         return
-    sheet, overruled, left = judgement.sheet, judgement.overruled, unheeded(ledger)
-
-    def keys(rows: np.ndarray) -> list[str]:
-        return [repr(key[:80]) for key in verdicts["key"].filter(rows).to_pylist()]
-
+    keys, left = {fault: [key for _, key in sorted(pairs)] for fault, pairs in named.items()}, unheeded(ledger)
     faults = {
         "Decisions that name no pair of this job": left.unknown,
         "Captions that are not the pair's, and were passed over since caption_edited is not true": left.unmarked,
-        "Pairs that cannot be kept, as their verdicts explain": keys(decided(sheet, "keep") & ~judgement.alive),
+        _NOT_KEPT: keys.pop(_NOT_KEPT, []),
     }
     yield _check("decisions_applied", faults, "Every decision was applied.")
-    # Whoever kept these may have seen only an earlier stage's verdict, and no picture.
-    unsafe = sheet.numbers("safety_score") > judgement.cutoffs.get("safety", np.inf)
-    risky = {
-        "Kept by a decision, though the safety stage flags them": keys(overruled & unsafe),
-        "Kept by a decision, though an NSFW column flags them": keys(overruled & flagged_unsafe(judgement)),
-        "Kept by a decision, with no caption": keys(overruled & sheet.equals("flaw", "missing") & _lacks_new(verdicts)),
-    }
-    yield _check("kept_by_decision", risky, "No pair that a decision keeps is flagged as unsafe or has no caption.")
+    yield _check("kept_by_decision", keys, "No pair that a decision keeps is flagged as unsafe or has no caption.")
 
 
 def _lacks_new(verdicts: pa.Table) -> np.ndarray:

@@ -14,7 +14,9 @@ from pairsieve.jobs.ledger import Ledger
 from pairsieve.jobs.redis.errors import RedisError
 from pairsieve.jobs.redis.store import JobStore
 from pairsieve.jobs.uploads import as_uploaded
-from pairsieve_worker.steps.decide import decide
+from pairsieve_worker.steps.decide.divided import DIVIDED_STEPS
+from pairsieve_worker.steps.decide.step import decide
+from pairsieve_worker.steps.enter import enter
 from pairsieve_worker.steps.export import export
 from pairsieve_worker.steps.measure.step import measure
 from pairsieve_worker.steps.plan import plan
@@ -27,7 +29,8 @@ log = logging.getLogger(__name__)
 CURRENT: ContextVar["TaskRunner"] = ContextVar("runner")
 
 _STEPS: dict[str, Callable[..., Outcome]] = {
-    step.__name__: step for step in (plan, measure, decide, recaption, export, illustrate, report)
+    step.__name__: step
+    for step in (plan, measure, decide, recaption, export, enter, illustrate, report, *DIVIDED_STEPS)
 }
 _MOST_ERRORS = 3
 # Preemption is no fault of the task, so it may take more workers with it than it may raise errors.

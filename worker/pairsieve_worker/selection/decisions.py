@@ -56,7 +56,7 @@ def _dropped_copy_of_each(judgement: Judgement, winners: Winners, matching: Matc
     unjudged = decided(sheet, "drop") & ~sheet.present(WITH_COPIES)
     gone = (marked(sheet, WITH_COPIES) & sheet.equals("load_status", "ok")) | (unjudged & judgement.alive)
     original, options = winners.original, judgement.recipe.dedup
-    if (gone & ~judgement.alive).any() and options.enabled and options.method != "none":
+    if (gone & ~judgement.alive).any() and options.compares_images:
         # Another recipe has dropped it since, so dedup has not looked for its copies.
         rows, original = np.flatnonzero(judgement.alive | (original >= 0) | gone), np.full(len(numbers), -1)
         original[rows] = matching.choose(rows).original

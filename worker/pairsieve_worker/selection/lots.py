@@ -8,5 +8,10 @@ import numpy as np
 
 def lots(names: Iterable[str], seed: str | int) -> np.ndarray:
     """A number from 0 to 1 for each name, the same on every machine."""
+    return np.asarray(hashes(names, seed) / 2.0**64)
+
+
+def hashes(names: Iterable[str], seed: str | int = "") -> np.ndarray:
+    """64 bits for each."""
     digests = b"".join(hashlib.blake2b(f"{seed}:{name}".encode(), digest_size=8).digest() for name in names)
-    return np.asarray(np.frombuffer(digests, "<u8") / 2.0**64)
+    return np.frombuffer(digests, "<u8")

@@ -1,24 +1,26 @@
 """Writes one shard."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from pairsieve.jobs.layout import Shard
 from pairsieve.sources.fetch import read_images
+from pairsieve.storage.batching import in_batches
 from pairsieve.storage.folder import footer_with
 from pairsieve.storage.row_reader import RowReader
-from pairsieve_worker.dedup.winners import Winners
-from pairsieve_worker.engine.judgement import Judgement
 from pairsieve_worker.engine.sheet import Sheet
-from pairsieve_worker.engine.stored import REF_COLUMNS, refs
+from pairsieve_worker.engine.stored import refs
 from pairsieve_worker.export import write_shard
-from pairsieve_worker.export.edits import planned_edits, read_edits
-from pairsieve_worker.export.metadata import has_other_captions
+from pairsieve_worker.export.edits import read_edits
+from pairsieve_worker.export.lines import PLACES, aside_of, verdicts_of
 from pairsieve_worker.export.other_captions import with_other_captions
-from pairsieve_worker.export.sharding import shards_of
+from pairsieve_worker.export.sharding import has_shards, shards_of
 from pairsieve_worker.images.load import unchanged
 from pairsieve_worker.steps.resources import Resources
 from pairsieve_worker.steps.task import Outcome, Task
@@ -27,30 +29,41 @@ from pairsieve_worker.steps.task import Outcome, Task
 _SHARDS_PER_FILE = 32
 
 
-def write_requests(task: Task, token: str, samples: pa.Table, judgement: Judgement, winners: Winners) -> int:
-    """The kept pairs' verdicts and where their images are, with a row group for each shard. Returns how many shards."""
+def write_requests(
+    task: Task, token: str, lines: Iterable[pa.Table], pairs: dict[str | None, int], others: bool
+) -> int:
+    """The kept pairs' verdicts and where their images are, with a row group for each shard. Returns how many shards.
+
+    `pairs` has each split's count, and `others` says whether any pair has other captions.
+    """
     options = task.spec.recipe.export
-    if not len(samples) or (options.format == "none" and not options.embeddings):
-        return 0
-    places = Sheet(judgement.sheet.select(REF_COLUMNS).filter(judgement.alive), planned_edits(judgement)).table()
-    samples = with_other_captions(samples, judgement, winners)
-    splits = samples["split"] if options.splits else pa.chunked_array([pa.nulls(len(samples), pa.string())])
-    shards, others = shards_of(splits, options.shard_size), has_other_captions(samples)
+    shards = shards_of(pairs, options.shard_size) if has_shards(options) else []
+    requests = (_request(some) for split in pairs for some in in_batches(_kept(lines, split), options.shard_size))
     for start in range(0, len(shards), _SHARDS_PER_FILE):
-        part = shards[start : start + _SHARDS_PER_FILE]
-        notes = {"other_captions": others, "shards": [list(shard) for shard, _ in part]}
-        for name, table in zip(_request_names(token, start), [samples, places], strict=True):
-            schema = table.schema.with_metadata(footer_with(notes))
-            with task.scratch.create(name) as file, pq.ParquetWriter(file, schema, write_statistics=False) as writer:
-                for _, rows in part:
-                    writer.write_table(_rows_of(table, rows))
+        part, first = shards[start : start + _SHARDS_PER_FILE], next(requests)
+        notes = footer_with({"other_captions": others, "shards": list(map(list, part))})
+        with ExitStack() as stack:
+            files = [stack.enter_context(task.scratch.create(name)) for name in _request_names(token, start)]
+            writers = [
+                stack.enter_context(pq.ParquetWriter(file, table.schema.with_metadata(notes), write_statistics=False))
+                for file, table in zip(files, first, strict=True)
+            ]
+            for tables in chain([first], islice(requests, len(part) - 1)):
+                task.checkpoint()
+                for writer, table in zip(writers, tables, strict=True):
+                    writer.write_table(table, len(table))
     return len(shards)
 
 
-def _rows_of(table: pa.Table, rows: np.ndarray) -> pa.Table:
-    """`take` joins all chunks of a column first, so it is given only the span that it needs."""
-    span = table.slice(rows[0], rows[-1] - rows[0] + 1)
-    return span if len(span) == len(rows) else span.take(rows - rows[0])
+def _kept(lines: Iterable[pa.Table], split: str | None) -> Iterator[pa.Table]:
+    for some in lines:
+        verdicts = verdicts_of(some)
+        yield some.filter(pc.equal(verdicts["split"], split) if split else verdicts["kept"])
+
+
+def _request(lines: pa.Table) -> tuple[pa.Table, pa.Table]:
+    aside = aside_of(lines)
+    return with_other_captions(verdicts_of(lines), aside["other_captions"]), aside.select(PLACES)
 
 
 def _request_names(token: str, shard: int) -> list[str]:

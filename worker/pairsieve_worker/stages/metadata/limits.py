@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from pairsieve_worker.engine.input_numbers import input_numbers
 from pairsieve_worker.engine.judgement import Judgement
 
 
@@ -19,12 +18,12 @@ def flagged_unsafe(judgement: Judgement) -> np.ndarray:
     flagged = np.zeros(len(judgement.sheet), bool)
     for name, limit in judgement.recipe.metadata.nsfw_limits.items():
         if judgement.sheet.extra(name):
-            flagged |= input_numbers(judgement.sheet, name, judgement.whole).values >= limit
+            flagged |= judgement.input_numbers(name).values >= limit
     return flagged
 
 
 def _judge_column(judgement: Judgement, name: str, limit: float, is_minimum: bool) -> None:
-    numbers = input_numbers(judgement.sheet, name, judgement.whole)
+    numbers = judgement.input_numbers(name)
     readings = np.stack([numbers.values, numbers.or_else])
     if name.lower() in map(str.lower, judgement.recipe.metadata.unscored):
         readings[readings == -1] = np.nan

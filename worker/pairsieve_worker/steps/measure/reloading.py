@@ -6,7 +6,6 @@ import pyarrow.compute as pc
 
 from pairsieve.jobs.spec import Terms
 from pairsieve_worker.engine.sheet import Sheet
-from pairsieve_worker.steps.landmarks import folder_of
 
 # The reasons that are no fault of the file, and the term that each depends on.
 _DEPENDS_ON = {
@@ -31,15 +30,6 @@ def is_downloaded(sheet: Sheet) -> np.ndarray:
 def lacks_consent(sheet: Sheet, terms: Terms) -> np.ndarray:
     """Downloads that were made without regard to opt-outs, where those count now."""
     return np.asarray((sheet.numbers("ignored_opt_outs") > 0) & terms.honour_opt_outs)
-
-
-def missed_by_one_worker(sheet: Sheet) -> np.ndarray:
-    """Of a whole job: the files whose folder one worker did not see, though others have loaded from it."""
-    missed = (sheet.numbers("no_folder") > 0) & sheet.present("uri")  # every worker sees the ledger's own files
-    if missed.any():
-        seen = set(map(folder_of, sheet.column("uri").filter(sheet.present("sha256")).drop_null().to_pylist()))
-        missed[missed] = [folder_of(uri) in seen for uri in sheet.column("uri").filter(missed).to_pylist()]
-    return np.asarray(missed)
 
 
 def failed_and_worth_retrying(sheet: Sheet) -> np.ndarray:

@@ -18,7 +18,7 @@ from pairsieve_worker.steps.takedown.figures import verdicts_without
 def rewrite_verdicts(ledger: Ledger, rows: np.ndarray) -> None:
     options = ledger.spec.recipe.export.model_copy(update={"format": "none"})  # metadata.jsonl goes with the images
     verdicts = verdicts_without(ledger, ledger.out.read_table("verdicts.parquet"), rows)
-    write_verdicts(Replacing(ledger.out.uri), verdicts, options)
+    write_verdicts(Replacing(ledger.out.uri), [verdicts], options)
 
 
 def rewrite_report(ledger: Ledger, report: Report) -> None:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -48,7 +47,7 @@ def caption_figures(verdicts: pa.Table, options: ExportOptions) -> CaptionFigure
         kept["synthetic_caption"].is_valid(), pc.not_equal(kept["text"], templated(kept["caption"], options))
     )
     texts = pc.if_else(is_new.fill_null(False), kept["synthetic_caption"], kept["caption"]).fill_null("")
-    words = np.array([count_words(text) for chunk in texts.chunks for text in chunk.to_pylist()], float)
+    words = Counter(count_words(text) for chunk in texts.chunks for text in chunk.to_pylist())
     return CaptionFigures(
         **word_figures(words),
         rescued=pc.sum(kept["rescued"]).as_py() or 0,

@@ -1,0 +1,148 @@
+"""A job that is divided among tasks ends as it would in one."""
+
+import json
+from io import BytesIO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from PIL import Image, ImageOps
+
+import pairsieve
+from tests.dedup.test_winners import THINGS
+from tests.harness import EXAMPLES, NO_MODELS, OFF, pairs, picture, report_in, verdicts_in, write_manifest
+
+WHOLE, DIVIDED = {"chunk_size": 4}, {"chunk_size": 4, "part_size": 8}
+PIXELS = NO_MODELS | {"language": OFF, "dedup": {"method": "pixels"}}
+TEXT = {"preset": "caption-hygiene", "language": OFF}
+
+
+def edited(seed, change):
+    file = BytesIO()
+    change(Image.open(BytesIO(picture(seed)))).save(file, "JPEG")
+    return file.getvalue()
+
+
+@pytest.fixture(scope="module")
+def scrape(tmp_path_factory):
+    """Copies, repeated keys and a placeholder, each in several parts."""
+    rows = pairs(30)
+    rows += [{"key": f"small{n}", "image": edited(n, lambda one: one.resize((220, 202)))} for n in range(0, 30, 4)]
+    rows += [{"key": f"mirror{n}", "image": edited(n, ImageOps.mirror)} for n in range(0, 30, 6)]
+    rows += [{"key": f"same{n}", "image": picture(n)} for n in range(1, 30, 7)]
+    rows += [{"key": "K2", "image": picture(40)}, {"key": "a/b", "image": picture(41)}, {"key": "bad", "image": b"no"}]
+    rows += [{"key": f"write to ann{n}@example.com", "image": picture(n)} for n in (42, 3)]
+    rows += [{"key": thing, "image": picture(99), "caption": f"The {thing} here"} for thing in THINGS]
+    rows = [{"caption": f"Soft colours in row {n}", "host": f"h{n % 3}"} | row for n, row in enumerate(rows)]
+    return write_manifest(tmp_path_factory.mktemp("scrape"), rows)
+
+
+def outputs(folder):
+    report = {name: value for name, value in report_in(folder).items() if name not in ("job", "timings")}
+    for section, name in [("dedup", "comparisons"), ("revision", "parent")]:
+        (report[section] or {}).pop(name, None)
+    names = (file.relative_to(folder) for file in folder.rglob("*") if file.is_file())
+    files = {name: (folder / name).read_bytes() for name in names if not str(name).startswith(("ledger", "report"))}
+    return verdicts_in(folder), report, files
+
+
+def alike(tmp_path, source, recipe, **arguments):
+    """Both runs, once they are known to agree."""
+    runs = [
+        pairsieve.curate(source, tmp_path / name, recipe, **arguments, **settings)
+        for name, settings in [("whole", WHOLE), ("divided", DIVIDED)]
+    ]
+    assert_alike(tmp_path / "whole", tmp_path / "divided")
+    return runs
+
+
+def assert_alike(whole, divided):
+    assert "survey" in report_in(divided)["timings"]["steps"]
+    assert "survey" not in report_in(whole)["timings"]["steps"]
+    for expected, got in zip(outputs(whole), outputs(divided), strict=True):
+        assert got == expected
+
+
+def reasons(run):
+    return set(run.verdicts["reason"].drop_null().to_pylist())
+
+
+@pytest.mark.parametrize(
+    "recipe",
+    [
+        {"export": {"shard_size": 7, "verdicts": ["csv", "jsonl"]}, "report": {"composition": "host"}},
+        {"export": {"format": "folder", "redact_contacts": True}, "dedup": {"keep_different_captions": True}},
+    ],
+)
+def test_copies_in_other_parts_are_found(tmp_path, scrape, recipe):
+    _, run = alike(tmp_path, scrape, PIXELS | recipe)
+    assert "placeholder" in reasons(run)
+    assert "dedup" in recipe or {"near_copy", "exact_copy"} <= reasons(run)
+    assert {"k2~2", "K2~48"} <= set(run.verdicts["sample"].to_pylist())
+
+
+@pytest.mark.parametrize("method", ["exact", "none"])
+def test_other_methods(tmp_path, scrape, method):
+    _, run = alike(tmp_path, scrape, PIXELS | {"dedup": {"method": method}})
+    assert ("exact_copy" in reasons(run)) == (method == "exact")
+
+
+def test_the_default_recipe_with_new_captions(tmp_path):
+    _, run = alike(tmp_path, EXAMPLES / "manifest.jsonl", {"clip": {"keep_top": 0.8}, "recaption": {"max_tokens": 8}})
+    assert "near_copy" in reasons(run)
+    assert run.report.captions.rescued
+
+
+def test_a_revision_searches_only_for_rows_that_are_new_to_dedup(tmp_path, scrape):
+    runs = alike(tmp_path, scrape, PIXELS | {"metadata": {"refuse": {"host": ["h0"]}}})
+    decisions = pa.table({"key": ["k1", "same8", "k5"], "action": ["drop", "keep", "drop"]})
+    changes = {"tighter": {"refuse": {"host": ["h0", "h1"]}}, "looser": {"refuse": {"host": []}}}
+    for name, metadata in changes.items():
+        folders = [tmp_path / f"{name}-{number}" for number in range(2)]
+        for run, folder, settings in zip(runs, folders, [WHOLE, DIVIDED], strict=True):
+            run.revise(folder, {"metadata": metadata}, decisions=decisions, **settings)
+        assert_alike(*folders)
+        assert ("search" in report_in(folders[1])["timings"]["steps"]) == (name == "looser")
+
+
+def test_a_collection_gets_the_kept_images_and_holds_them_against_a_later_job(tmp_path, scrape):
+    recipe = PIXELS | {"dedup": {"use_embeddings": False}}
+    options = {"collection": "all", "data_dir": tmp_path / "data", **DIVIDED}
+    first = pairsieve.curate(scrape, tmp_path / "first", recipe, **options)
+    rows = [row | {"key": f"later{n}"} for n, row in enumerate(pairs(30, start=10))]
+    later = pairsieve.curate(write_manifest(tmp_path, rows), tmp_path / "later", recipe, **options)
+    held = later.verdicts.filter(later.verdicts["duplicate_of_job"].is_valid())
+    assert held["key"].to_pylist() == [f"later{n}" for n in range(20)]
+    assert set(held["duplicate_of"].to_pylist()) <= set(
+        first.verdicts.filter(first.verdicts["kept"])["key"].to_pylist()
+    )
+
+
+def test_repeated_captions_and_two_cuts_in_a_row(tmp_path):
+    table = pa.table({"caption": [f"A red boat number {n * n % 23}" for n in range(60)], "score": range(60)})
+    stages = [
+        pairsieve.Filter("first", lambda batch: [n * 7 % 60 for n in batch.column("score")], keep_top=0.8),
+        pairsieve.Filter("second", lambda batch: batch.column("score"), keep_top=0.5),
+    ]
+    _, run = alike(tmp_path, table, TEXT, stages=stages)
+    assert [stage.output for stage in run.report.funnel if stage.stage in ("first", "second")] == [48, 24]
+    assert "repeated_caption" in reasons(run)
+
+
+def test_a_column_has_one_type_and_one_way_of_writing_numbers(tmp_path):
+    """Only the last file shows that the comma is for decimals, and that `id` is text."""
+    (folder := tmp_path / "in").mkdir()
+    for number, (size, name) in enumerate([("1,640", 1), ("2,500", 2), ("0,5", "x")]):
+        captions = [f"A red boat number {number}-{n}" for n in range(8)]
+        columns = {"caption": captions, "size": [size] * 8, "id": [name] * 8, f"only{number}": range(8)}
+        pq.write_table(pa.table(columns), folder / f"{number}.parquet")
+    _, run = alike(tmp_path, folder, TEXT | {"metadata": {"enabled": True, "limits": {"size": 2}}})
+    assert run.verdicts["reason"].to_pylist() == [None] * 8 + ["over_limit"] * 8 + [None] * 8
+    assert run.verdicts["id"].unique().to_pylist() == ["1", "2", "x"]
+
+
+def test_a_job_in_which_no_row_reaches_dedup(tmp_path, scrape):
+    recipe = PIXELS | {"size": {"min_side": 5000}}
+    with pytest.raises(pairsieve.errors.PairsieveError, match="No pair was kept"):
+        pairsieve.curate(scrape, tmp_path / "out", recipe, **DIVIDED)
+    assert json.loads((tmp_path / "out/report.json").read_text())["kept"] == 0
