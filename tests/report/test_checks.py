@@ -1,6 +1,7 @@
 import pyarrow as pa
 import pytest
 
+from pairsieve.jobs.verdict_batches import table_batches
 from pairsieve.recipe import resolve
 from pairsieve.schema.report import FunnelStage
 from pairsieve_worker.report.checks import run_checks
@@ -14,7 +15,7 @@ def statuses(changes, **columns):
     usual = {"kept": True, "rescued": False, "text": "old", "synthetic_caption": "new", "agreement": 0.5}
     usual |= {"image": "a.jpg", "stage": "", "reason": "", "sha256": "0", "detail": ""}
     verdicts = pa.table({name: (columns.get(name, []) + [value] * 20)[:20] for name, value in usual.items()})
-    return {check.name: check.status for check in run_checks(resolve(changes), FUNNEL, verdicts)}
+    return {check.name: check.status for check in run_checks(resolve(changes), FUNNEL, table_batches(verdicts, 7))}
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,8 @@ import random
 import pyarrow as pa
 import pytest
 
+from pairsieve.jobs.verdict_batches import table_batches
+from pairsieve_worker.report.absent_folders import absent_folder
 from pairsieve_worker.report.outages import no_outage
 
 
@@ -13,7 +15,10 @@ def check(*downloads, most=0.1):
         | {"sha256": None if why else "0", "detail": "".join(detail)}
         for host, why, *detail in downloads
     ]
-    return no_outage(pa.Table.from_pylist(rows, pa.schema(dict.fromkeys(rows[0], pa.string()))), most)
+    verdicts = pa.Table.from_pylist(rows, pa.schema(dict.fromkeys(rows[0], pa.string())))
+    whole = no_outage(table_batches(verdicts, len(rows)), most)
+    assert no_outage(table_batches(verdicts, 1 + len(rows) // 130), most) == whole
+    return whole
 
 
 def old_crawl(urls=20_000):
@@ -66,3 +71,12 @@ def test_a_redirect_to_a_dead_host_is_not_held_against_the_first(why, detail):
 def test_dead_hosts_side_by_side_in_a_sorted_list_are_no_outage():
     assert check(("a.test", None), *[(f"img{n}.dead.test", "dns_error") for n in range(99)])[0]
     assert check(("a.test", None), *[(f"h{n}.test", "connection_failed", "Connection refused.") for n in range(99)])[0]
+
+
+def test_a_folder_is_absent_only_if_none_of_its_images_loaded():
+    images = [f"{folder}/{n}.jpg" for folder in ("patchy", "unmounted") for n in range(20)] + ["patchy/last.jpg"]
+    verdicts = pa.table({"image": images, "reason": ["not_found"] * 40 + [None], "sha256": [None] * 40 + ["0"]})
+    cause = absent_folder(table_batches(verdicts, 7), 0.1)
+    assert cause.startswith("20 images are in folders that have none, such as 'unmounted/'.")
+    assert absent_folder(table_batches(verdicts[15:25], 7), 0.1).startswith("10 images")
+    assert absent_folder(table_batches(verdicts[35:], 7), 0.1) is None

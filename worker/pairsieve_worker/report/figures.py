@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from pairsieve.jobs.ledger import Ledger
 from pairsieve.jobs.spec import JobSpec
+from pairsieve.jobs.verdict_batches import table_batches
 from pairsieve.schema.decisions import STAGE
 from pairsieve.schema.report import CaptionFigures, Composition, DedupFigures, FunnelStage, Model, Report, Revision
 from pairsieve_worker.dedup.winners import Winners
@@ -38,7 +39,7 @@ def build_report(
         quality_score=round(0.8 * retention, 2),
         funnel=funnel,
         checks=[
-            *run_checks(spec.recipe, funnel, verdicts),
+            *run_checks(spec.recipe, funnel, table_batches(verdicts)),
             *join_checks(spec.joins, len(verdicts)),
             *decision_checks(ledger, judgement, verdicts),
         ],

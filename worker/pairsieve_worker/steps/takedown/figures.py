@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from pairsieve.jobs.ledger import Ledger
 from pairsieve.jobs.removals import DETAIL
+from pairsieve.jobs.verdict_batches import table_batches
 from pairsieve.schema.removal import REMOVED, REMOVED_STAGE
 from pairsieve.schema.report import Report
 from pairsieve.storage.rewriting import blanked
@@ -47,7 +48,7 @@ def report_without(ledger: Ledger, verdicts: pa.Table, rows: np.ndarray) -> Repo
         report.revision.newly_dropped = recounting.counted(after["stage"].filter(before["kept"]))
     if report.decisions:
         report.decisions = recounting.decisions_without(report.decisions, gone)
-    report.checks = run_checks(ledger.spec.recipe, funnel, after)
+    report.checks = run_checks(ledger.spec.recipe, funnel, table_batches(after))
     fresh = {check.name: check for check in with_selection(report, None, report.splits).checks}
     report.checks = [fresh.get(check.name, check) for check in old.checks]
     return report

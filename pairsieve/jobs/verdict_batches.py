@@ -1,0 +1,37 @@
+"""A job's verdicts a batch at a time, so that what reads them holds no more for a large job than for a small one."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import pyarrow as pa
+
+from pairsieve.storage.folder import Folder
+
+BATCH_ROWS = 20_000
+# Each call is one pass, in row order, over those of the listed columns that exist.
+Batches = Callable[[list[str]], Iterable[pa.Table]]
+
+
+def table_batches(verdicts: pa.Table, rows: int = BATCH_ROWS) -> Batches:
+    def batches(columns: list[str]) -> Iterator[pa.Table]:
+        table = verdicts.select(_among(verdicts.schema, columns))
+        return (table.slice(start, rows) for start in range(0, len(verdicts), rows))
+
+    return batches
+
+
+def stored_batches(out: Folder) -> Batches:
+    """Of the job whose output folder is `out`."""
+
+    def batches(columns: list[str]) -> Iterator[pa.Table]:
+        with out.parquet("verdicts.parquet") as parquet:
+            names = _among(parquet.schema_arrow, columns)
+            # A reader of the whole file would keep what it has read of earlier row groups.
+            for group in range(parquet.num_row_groups):
+                for batch in parquet.iter_batches(BATCH_ROWS, [group], names, use_threads=False):
+                    yield pa.Table.from_batches([batch])
+
+    return batches
+
+
+def _among(schema: pa.Schema, columns: list[str]) -> list[str]:
+    return [name for name in dict.fromkeys(columns) if name in schema.names]
