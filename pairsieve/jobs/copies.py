@@ -4,7 +4,7 @@
 does, and among pairs that share the key, the one with the same bytes or else the nearest hash.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from pairsieve.jobs.ledger import Ledger
 from pairsieve.jobs.search.verdict_file import VerdictFile
+from pairsieve.jobs.verdict_batches import stored_batches
 from pairsieve.storage.row_reader import RowReader
 
 Verdict = dict[str, Any]
@@ -44,7 +45,7 @@ class Copies:
 
     @cached_property
     def _keys(self) -> pa.ChunkedArray:
-        return _keys_of_winners(self._holder)
+        return pa.chunked_array([part for keys in _keys_of_winners(self._holder) for part in keys.chunks], pa.string())
 
     def of(self, original: Verdict) -> np.ndarray:
         key = original["key"]
@@ -54,14 +55,17 @@ class Copies:
         hashes = _reader(self._searched).read(rows, _HASHES)
         near = np.sort(np.argsort(_Hashes(hashes).distances(original), kind="stable")[:_MOST_TOLD_APART])
         copies = [copy | {"duplicate_of": key} for copy in hashes.take(near).to_pylist()]
-        return np.asarray(rows[near[np.array(by_key(_reader(self._holder), self._keys, copies)) == original["row"]]])
+        return np.asarray(rows[near[np.array(by_key(_reader(self._holder), [self._keys], copies)) == original["row"]]])
 
 
-def by_key(reader: RowReader, keys: pa.ChunkedArray, copies: list[Verdict]) -> list[int | None]:
-    """For each of `copies`, the likeliest of the reader's rows whose key it names."""
+def by_key(reader: RowReader, keys: Iterable[pa.ChunkedArray], copies: list[Verdict]) -> list[int | None]:
+    """For each of `copies`, the likeliest of the reader's rows whose key it names. `keys` come in batches."""
     wanted = pa.array({copy["duplicate_of"] for copy in copies}, pa.string())
-    rows = rows_where(pc.is_in(keys, wanted))
-    names = keys.take(rows)
+    rows, names, start = np.empty(0, int), pa.array([], pa.string()), 0
+    for batch in keys:
+        if len(found := rows_where(pc.is_in(batch, wanted))):
+            rows, names = np.append(rows, start + found), pa.concat_arrays([names, *batch.take(found).chunks])
+        start += len(batch)
     places = {key: rows_where(pc.equal(names, key)) for key in wanted.to_pylist()}
     hashes = _Hashes(reader.read(rows, _HASHES)) if any(len(some) > 1 for some in places.values()) else None
 
@@ -89,11 +93,12 @@ class _Hashes:
         return np.asarray(bits)
 
 
-def _keys_of_winners(ledger: Ledger) -> pa.ChunkedArray:
+def _keys_of_winners(ledger: Ledger) -> Iterator[pa.ChunkedArray]:
     """Null for the rows that did not pass `dedup`. One that did may still have been dropped later."""
-    stages, verdicts = ledger.spec.recipe.all_stages, ledger.out.read_table("verdicts.parquet", ["key", "stage"])
-    lost = pc.is_in(verdicts["stage"], pa.array(stages[: stages.index("dedup") + 1]))
-    return pc.if_else(lost, None, verdicts["key"])
+    stages = ledger.spec.recipe.all_stages
+    for batch in stored_batches(ledger.out)(["key", "stage"]):
+        lost = pc.is_in(batch["stage"], pa.array(stages[: stages.index("dedup") + 1]))
+        yield pc.if_else(lost, None, batch["key"])
 
 
 def _reader(ledger: Ledger) -> RowReader:

@@ -1,8 +1,10 @@
 """The files of a job's ledger/ folder: what was asked, what was read, and what was measured."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 from pydantic import BaseModel
 
 from pairsieve.errors import InvalidInput
@@ -12,11 +14,13 @@ from pairsieve.jobs.uids import UIDS
 from pairsieve.recipe import Recipe
 from pairsieve.schema.job import Job
 from pairsieve.schema.report import Report
-from pairsieve.storage.folder import Folder
+from pairsieve.schema.verdict import VERDICT_SCHEMA
+from pairsieve.storage.folder import Folder, footer_with
 
 # Where in an output folder a run is written, while the one that it overwrites still stands.
 REPLACEMENT = ".replacement"
 _PARENT = "parent.parquet"
+SIDES = pa.schema(map(VERDICT_SCHEMA.field, ["kept", "stage", "reason"]))
 
 
 def outputs(recipe: Recipe) -> list[str]:
@@ -115,9 +119,15 @@ class Ledger:
     def has_inherited(self) -> bool:
         return self.files.has(_PARENT)
 
-    def write_inheritance(self, sides: pa.Table, terms: Terms) -> None:
-        """The last file that a revision takes over: where its parent's verdicts fell, and the parent's terms."""
-        self.files.write_table(_PARENT, sides, terms.model_dump())
+    def write_inheritance(self, sides: Iterable[pa.Table], terms: Terms) -> None:
+        """The last file that a revision takes over: where its parent's verdicts fell, and the parent's terms.
+
+        Each of `sides` becomes a row group. If they raise, nothing is written.
+        """
+        schema = SIDES.with_metadata(footer_with(terms.model_dump()))
+        with self.files.create(_PARENT) as file, pq.ParquetWriter(file, schema) as writer:
+            for table in sides:
+                writer.write_table(table.select(SIDES.names).cast(SIDES))
 
     def read_parent_sides(self) -> pa.Table | None:
         return self.files.read_table(_PARENT) if self.has_inherited else None

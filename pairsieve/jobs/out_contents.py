@@ -1,20 +1,23 @@
 """What an `--out` folder holds. Two runs' files never mix, and no file goes that pairsieve did not write."""
 
+import hashlib
 import re
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain, islice
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 
 from pairsieve.errors import Conflict
 from pairsieve.jobs.ledger import REPLACEMENT, Ledger, outputs
 from pairsieve.jobs.loose_files import caption_tables, sample_files, verdict_columns
 from pairsieve.jobs.signed_files import CARD, IGNORED, without_users_own
+from pairsieve.jobs.verdict_batches import stored_batches
 from pairsieve.recipe import Recipe
 from pairsieve.sources import Source
 from pairsieve.storage.folder import Folder
 
 _NUMBERED = re.compile(r"(shards|embeddings)/([^/]+/)?\d{5,}\.(tar|parquet|npy)|data/[^/]+-\d{5,}-of-\d{5,}\.parquet")
-_READERS, _BATCH = 16, 5_000
+_READERS = 16
 _NOT_A_REPORT = (OSError, ValueError, KeyError, TypeError, Conflict)
 
 
@@ -79,17 +82,25 @@ def _added(out: Folder, ours: list[str]) -> list[str]:
 def _loose_files(out: Folder, present: set[str]) -> set[str]:
     """A caption or a metadata.jsonl is ours only as we wrote it, since people edit them and make their own."""
     options = _recipe(Ledger(out)).export
-    verdicts = out.read_table("verdicts.parquet", verdict_columns(options))
-    tables = ((name, b"".join(lines)) for name, lines in caption_tables(verdicts, options).items())
-    files = ((name, text) for name, text in chain(sample_files(verdicts, options), tables) if name in present)
-    ours = set[str]()
+    tables, ours = defaultdict[str, Any](hashlib.sha256), set[str]()
     with ThreadPoolExecutor(_READERS) as pool:
         read = map if out.is_local else pool.map
-        while some := dict(islice(files, _BATCH)):
+        for verdicts in stored_batches(out)(verdict_columns(options)):
+            for name, lines in caption_tables(verdicts, options).items():
+                tables[name].update(b"".join(lines))
+            some = {name: text for name, text in sample_files(verdicts, options) if name in present}
             texts = [name for name, text in some.items() if text is not None]
             edited = {name for name, now in zip(texts, read(out.read, texts), strict=True) if now != some[name]}
             ours |= some.keys() - edited
-    return ours
+    return ours | {name for name in tables.keys() & present if _digest(out, name) == tables[name].digest()}
+
+
+def _digest(out: Folder, name: str) -> bytes:
+    digest = hashlib.sha256()
+    with out.open(name) as file:
+        while block := file.read(1 << 22):
+            digest.update(block)
+    return digest.digest()
 
 
 def _recipe(ledger: Ledger) -> Recipe:

@@ -19,15 +19,16 @@ def table_batches(verdicts: pa.Table, rows: int = BATCH_ROWS) -> Batches:
     return batches
 
 
-def stored_batches(out: Folder) -> Batches:
-    """Of the job whose output folder is `out`."""
-
+def stored_batches(folder: Folder, name: str = "verdicts.parquet") -> Batches:
     def batches(columns: list[str]) -> Iterator[pa.Table]:
-        with out.parquet("verdicts.parquet") as parquet:
-            names = _among(parquet.schema_arrow, columns)
+        with folder.parquet(name) as parquet:
+            names, groups = _among(parquet.schema_arrow, columns), range(parquet.num_row_groups)
+            at_once = max(1, BATCH_ROWS * len(groups) // max(1, parquet.metadata.num_rows))
             # A reader of the whole file would keep what it has read of earlier row groups.
-            for group in range(parquet.num_row_groups):
-                for batch in parquet.iter_batches(BATCH_ROWS, [group], names, use_threads=False):
+            for start in groups[::at_once]:
+                for batch in parquet.iter_batches(
+                    BATCH_ROWS, groups[start : start + at_once], names, use_threads=False
+                ):
                     yield pa.Table.from_batches([batch])
 
     return batches

@@ -17,7 +17,7 @@ from pairsieve.storage.folder import Folder
 T = TypeVar("T")
 Files = Callable[[np.ndarray], Sequence[Ref | bytes]]
 _THREADS = 8
-_GROUPS_PER_READ = 16
+_GROUPS_PER_READ, _ROWS_PER_READ = 16, 20_000
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,8 @@ def _parquet_pieces(folder: Folder, name: str, rows: np.ndarray, schema: pa.Sche
         group = np.searchsorted(sizes.cumsum(), rows, side="right")
         inside = rows - (sizes.cumsum() - sizes)[group]
         needed, firsts = np.unique(group, return_index=True)
-        for start, stop in pairwise([*firsts[::_GROUPS_PER_READ], len(rows)]):
+        at_once = np.clip(_ROWS_PER_READ // sizes.max(initial=1), 1, _GROUPS_PER_READ)
+        for start, stop in pairwise([*firsts[::at_once], len(rows)]):
             groups = needed[(firsts >= start) & (firsts < stop)]
             offsets = (sizes[groups].cumsum() - sizes[groups])[np.searchsorted(groups, group[start:stop])]
             table = parquet.read_row_groups(groups.tolist(), schema.names, use_threads=False)

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairsieve.jobs.copies import rows_where
 from pairsieve.jobs.ledger import Ledger
 from pairsieve.jobs.search.verdict_file import VerdictFile
+from pairsieve.jobs.verdict_batches import stored_batches
 from pairsieve.schema.records import to_records
 from pairsieve.schema.removal import REMOVED, REMOVED_STAGE
 from pairsieve.schema.report import Report
@@ -88,7 +88,7 @@ def _base64(jpeg: bytes | None) -> str | None:
 
 def _thumbnails(ledger: Ledger, rows: np.ndarray) -> list[bytes | None]:
     """With the faces stage on, the plain one only of an image that is known to have no face."""
-    reader = RowReader(ledger.parts())
+    reader = RowReader(ledger.parts() if len(rows) else [])
     if not ledger.spec.recipe.faces.enabled:
         return list(reader.column(rows, "thumbnail", pa.binary()).to_pylist())
     table = reader.read(
@@ -101,15 +101,16 @@ def _are_unsafe(ledger: Ledger, report: Report, pairs: list[Card]) -> list[bool]
     """Over the limit, whichever stage dropped it; or a copy of such an image, which may have no score of its own."""
     unsafe, options = np.zeros(len(pairs), bool), report.recipe["safety"]
     if options["enabled"]:
-        scores = ledger.out.read_table("verdicts.parquet", ["safety_score"])["safety_score"]
-        rows = rows_where(pc.invert(pc.less_equal(scores, report.cutoffs.get("safety", options["max_score"]))))
-        flagged = read_verdicts(ledger, report, rows, ["sha256", "phash"])
-        for name in flagged.column_names:
-            hashes = pa.array([pair[name] for pair in pairs], pa.string())
-            unsafe |= np.asarray(pc.is_in(hashes, flagged[name], skip_nulls=True))
+        limit = report.cutoffs.get("safety", options["max_score"])
+        hashes = {name: pa.array([pair[name] for pair in pairs], pa.string()) for name in ("sha256", "phash")}
+        for batch in stored_batches(ledger.out)(["safety_score", *hashes]):
+            flagged = batch.filter(pc.invert(pc.less_equal(batch["safety_score"], limit)))
+            for name, ours in hashes.items():
+                unsafe |= np.asarray(pc.is_in(ours, flagged[name], skip_nulls=True))
     if kept := [place for place, pair in enumerate(pairs) if pair["decision"] == "keep"]:  # and so opened
         file, limits = VerdictFile(ledger), ledger.spec.recipe.metadata.nsfw_limits
-        for name in (name for name in file.numeric if name.lower() in limits):
-            values = file.column(name).take([pairs[place]["row"] for place in kept]).cast(pa.float64())
-            unsafe[kept] |= values.to_numpy() >= limits[name.lower()]
+        if names := [name for name in file.numeric if name.lower() in limits]:
+            page = file.page(np.array([pairs[place]["row"] for place in kept]))
+            for name in names:
+                unsafe[kept] |= page[name].cast(pa.float64()).to_numpy() >= limits[name.lower()]
     return list(unsafe.tolist())

@@ -10,6 +10,7 @@ from pairsieve.jobs.collections import Collection
 from pairsieve.jobs.copies import Verdict, by_key, original_rows
 from pairsieve.jobs.ledger import Ledger
 from pairsieve.jobs.search.verdict_file import VerdictFile
+from pairsieve.jobs.verdict_batches import stored_batches
 from pairsieve.schema.records import to_records
 from pairsieve.storage.row_reader import RowReader
 
@@ -34,7 +35,8 @@ def held_originals(ledger: Ledger, pairs: list[Verdict]) -> Matches:
             waiting.remove(member.job)
             copies = [pair for pair in pairs if pair["duplicate_of_job"] == member.job]
             reader = RowReader([(collection.folder, member.file, member.pairs)])
-            rows = by_key(reader, collection.folder.read_table(member.file, ["key"])["key"], copies)
+            keys = (batch["key"] for batch in stored_batches(collection.folder, member.file)(["key"]))
+            rows = by_key(reader, keys, copies)
             found += _matched(copies, rows, partial(reader.read, schema=_HELD))
     return [(copy, original | {"kept": True}) for copy, original in found]
 

@@ -1,40 +1,47 @@
 """What the report's script needs to count the pairs that pass when several thresholds move together."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pairsieve.jobs.verdict_batches import Batches
 from pairsieve.recipe import Recipe
 from pairsieve.schema import decisions
 from pairsieve.schema.report import FunnelStage, Report
 from pairsieve.web.scales import Scale, scales
-from pairsieve_worker.report.thresholds import exempt
+from pairsieve_worker.report.judged import COLUMNS, exempt
 
 _MOST_ROWS = 10_000  # of a larger job, a sample, which is within about 1% of the job's rows
 _REPLACED_BY_A_LIMIT = {"refused", "unwanted_class"}
 
 
-def forecast(recipe: Recipe, report: Report, verdicts: pa.Table, shown: list[dict[str, Any]]) -> dict[str, Any]:
+def forecast(recipe: Recipe, report: Report, batches: Batches, shown: list[dict[str, Any]]) -> dict[str, Any]:
     """`shown` are the page's thresholds. Each row tells the stage that dropped it, and where each limit would."""
     if not shown:
         return {}
     stops = {threshold["option"]: threshold["stops"] for threshold in shown}
     movable = {path: score for score in scales(recipe) if (path := f"{score.stage}.{score.option}") in stops}
     names = [stage.stage for stage in report.funnel]
-    ends = pc.index_in(verdicts["stage"], pa.array(names)).fill_null(len(names)).to_numpy()
     first = min(names.index(score.stage) for score in movable.values())
-    rows = np.flatnonzero(ends >= first)
-    if is_sample := len(rows) > _MOST_ROWS:
-        rows = np.sort(np.random.default_rng(0).choice(rows, _MOST_ROWS, replace=False))
-    table = verdicts.take(rows)
-    is_rescuing = bool(pc.any(verdicts["rescued"]).as_py())
+
+    def ends_of(verdicts: pa.Table) -> np.ndarray:
+        return np.asarray(pc.index_in(verdicts["stage"], pa.array(names)).fill_null(len(names)).to_numpy())
+
+    count, is_rescuing = 0, False
+    for batch in batches(["stage", "rescued"]):
+        count += int(np.count_nonzero(ends_of(batch) >= first))
+        is_rescuing |= bool(pc.any(batch["rescued"]).as_py())
+    columns = ["row", "duplicate_of_row", *COLUMNS, *(score.column for score in movable.values())]
+    table = _sample((batch.filter(ends_of(batch) >= first) for batch in batches(columns)), count)
+    rows, ends = table["row"].to_numpy(), ends_of(table)
     by_limit = np.any([_dropped_by(score, table) for score in movable.values()], axis=0)
     return {
-        "is_sample": is_sample,
+        "is_sample": count > _MOST_ROWS,
         "stages": [_stage(stage, recipe, report, is_rescuing) for stage in report.funnel[first:]],
-        "ends": (ends[rows] - first).tolist(),
+        "ends": (ends - first).tolist(),
         "by_limit": by_limit.astype(int).tolist(),
         "copies": _copies(table, rows),
         "limits": {
@@ -42,11 +49,22 @@ def forecast(recipe: Recipe, report: Report, verdicts: pa.Table, shown: list[dic
                 "ranks": _ranks(score, table, stops[path]),
                 "is_set": recipe.option(score.stage, score.option) is not None or _keep_top(score, recipe) is not None,
                 "keep_top": _keep_top(score, recipe),
-                "is_rough": _is_rough(score, recipe, report, table.filter(ends[rows] > names.index(score.stage))),
+                "is_rough": _is_rough(score, recipe, report, table.filter(ends > names.index(score.stage))),
             }
             for path, score in movable.items()
         },
     }
+
+
+def _sample(batches: Iterable[pa.Table], count: int) -> pa.Table:
+    """Of the `count` rows that they have together."""
+    drawn = np.sort(np.random.default_rng(0).choice(count, min(count, _MOST_ROWS), replace=False))
+    start, sample = 0, list[pa.Table]()
+    for batch in batches:
+        low, high = np.searchsorted(drawn, [start, start + len(batch)])
+        sample = [pa.concat_tables([*sample, batch.take(drawn[low:high] - start)]).combine_chunks()]
+        start += len(batch)
+    return sample[0]
 
 
 def _stage(stage: FunnelStage, recipe: Recipe, report: Report, is_rescuing: bool) -> dict[str, Any]:
