@@ -4,6 +4,7 @@ from collections import Counter
 
 from pairsieve.jobs.ledger import Ledger
 from pairsieve.jobs.spec import JobSpec
+from pairsieve.jobs.verdict_batches import stored_batches
 from pairsieve.schema.report import (
     CaptionFigures,
     Composition,
@@ -37,7 +38,7 @@ def build_report(ledger: Ledger, tally: Tally, notes: list[Notes], shards: int) 
         quality_score=round(0.8 * retention, 2),
         funnel=funnel,
         checks=[
-            *run_checks(spec.recipe, funnel, ledger.out.read_table("verdicts.parquet")),
+            *run_checks(spec.recipe, funnel, stored_batches(ledger.out)),
             *join_checks(spec.joins, rows),
             *decision_checks(ledger, tally.named),
         ],
