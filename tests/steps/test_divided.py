@@ -25,13 +25,14 @@ def edited(seed, change):
 
 @pytest.fixture(scope="module")
 def scrape(tmp_path_factory):
-    """Copies, repeated keys and a placeholder, each in several parts."""
+    """Copies, repeated keys and a placeholder, each in several parts, and a part in which nothing loads."""
     rows = pairs(30)
     rows += [{"key": f"small{n}", "image": edited(n, lambda one: one.resize((220, 202)))} for n in range(0, 30, 4)]
     rows += [{"key": f"mirror{n}", "image": edited(n, ImageOps.mirror)} for n in range(0, 30, 6)]
     rows += [{"key": f"same{n}", "image": picture(n)} for n in range(1, 30, 7)]
     rows += [{"key": "K2", "image": picture(40)}, {"key": "a/b", "image": picture(41)}, {"key": "bad", "image": b"no"}]
     rows += [{"key": f"write to ann{n}@example.com", "image": picture(n)} for n in (42, 3)]
+    rows += [{"key": f"broken{n}", "image": b"no"} for n in range(16)]
     rows += [{"key": thing, "image": picture(99), "caption": f"The {thing} here"} for thing in THINGS]
     rows = [{"caption": f"Soft colours in row {n}", "host": f"h{n % 3}"} | row for n, row in enumerate(rows)]
     return write_manifest(tmp_path_factory.mktemp("scrape"), rows)

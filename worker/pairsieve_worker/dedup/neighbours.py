@@ -87,11 +87,11 @@ class _Search:
         return exact_nearest(vectors, among, count, self._context)
 
 
-def k_means(vectors: Tensor, cells: int, context: DedupContext, rounds: int = 4) -> Tensor:
+def k_means(vectors: Tensor, cells: int, context: DedupContext) -> Tensor:
     """The centres of spherical k-means on an even sample."""
     sample = vectors[:: max(1, len(vectors) // (32 * cells))].float()
     centres = sample[torch.linspace(0, len(sample) - 1, cells).long()]
-    for _ in range(rounds):
+    for _ in range(4):
         centres = functional.normalize(
             centres.index_add(0, exact_nearest(sample, centres, 1, context)[1][:, 0], sample)
         )

@@ -17,8 +17,9 @@ MIN_OUTLINE_COSINE_WITH_CLOSE_HASH = 0.8
 NEIGHBOURS = 3  # of each image
 SMALL_SEARCH, NEIGHBOURS_IN_SMALL_SEARCH = 5000, 8  # up to so many images, a search can afford more
 MIN_COPIES_TO_SEARCH_AGAIN = NEIGHBOURS  # so many fill an image's list of neighbours, and may hide further copies
-# In a divided job: the most cells that a row is in, and how far a further centre's cosine may be below its home's.
-CELLS, GUEST_MARGIN = 3, 0.05
+# In a divided job, a row is in the cells of its nearest centres, down to so far under the nearest's cosine. Of copies
+# in `benchmarks.stored_pairs`, 99.8% then meet their original, at 183 cells; with 4 centres, 98.7%.
+NEAREST_CENTRES, CENTRE_MARGIN = 8, 0.05
 
 # Aligning sketches: the correlation that a pose needs before refining, and after.
 MIN_ROUGH_CORRELATION, MIN_REFINED_CORRELATION = 0.55, 0.6

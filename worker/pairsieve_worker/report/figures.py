@@ -1,6 +1,7 @@
 """The report's figures."""
 
 from collections import Counter
+from heapq import nsmallest
 
 from pairsieve.jobs.ledger import Ledger
 from pairsieve.jobs.spec import JobSpec
@@ -99,7 +100,7 @@ def _dedup(funnel: list[FunnelStage], comparisons: int) -> DedupFigures | None:
 def _composition(column: str | None, tally: Tally) -> Composition | None:
     if not column:
         return None
-    shown = [label for label, _ in tally.labels.most_common(_MOST_VALUES)]
+    shown = nsmallest(_MOST_VALUES, tally.labels, key=lambda label: (-tally.labels[label], label))
 
     def counted(counts: Counter[str]) -> dict[str, int]:
         rest = {"(others)": counts.total() - sum(counts[label] for label in shown)}

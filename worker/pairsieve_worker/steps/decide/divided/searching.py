@@ -1,7 +1,6 @@
 """The search for copies as tasks: each part spreads its rows over the cells, and each cell is searched."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +8,8 @@ import pyarrow as pa
 from pairsieve.storage.buckets import read_bucket, write_buckets
 from pairsieve.storage.row_reader import RowReader
 from pairsieve_worker.dedup.best_copy import MERIT
-from pairsieve_worker.dedup.cells import cells_of, centres_of, hash_lines, search_cell, search_hashes
+from pairsieve_worker.dedup.cell_search import Found, hash_lines, search_cell, search_hashes
+from pairsieve_worker.dedup.cells import Centres, cells_of, centres_of, sample_size
 from pairsieve_worker.dedup.context import DedupContext, dedup_context
 from pairsieve_worker.steps.decide.divided.parts import part_size
 from pairsieve_worker.steps.decide.divided.records import Records, write_part_records
@@ -18,9 +18,9 @@ from pairsieve_worker.steps.decide.divided.stored_search import LINKS, StoredSea
 from pairsieve_worker.steps.resources import Resources
 from pairsieve_worker.steps.task import Outcome, Task
 
-_CELLS_PER_PART = 2
+_CELLS_PER_PART, _CENTRES = 2, "centres.npz"
 # Reading one embedding costs as much as reading the hundreds around it.
-_STRETCHES_PER_CELL, _ROWS_PER_STRETCH, _ROWS_BETWEEN = 8, 8, 16
+_ROWS_PER_STRETCH, _MOST_BETWEEN = 16, 8
 
 
 def reaching_dedup(task: Task, state: Round, part: int) -> np.ndarray:
@@ -30,18 +30,21 @@ def reaching_dedup(task: Task, state: Round, part: int) -> np.ndarray:
 
 def plan_search(task: Task, resources: Resources, state: Round) -> None:
     """Names the search in `state`, and stores its cells' centres."""
-    size = max(1, part_size(task.spec, state.parts[-1].end_row) // _CELLS_PER_PART)
-    samples, count = [], 0
-    for rows in map(partial(reaching_dedup, task, state), range(len(state.parts))):
-        starts = np.arange(0, len(rows), max(1, size // _STRETCHES_PER_CELL))
-        places = starts[:, None] + _ROWS_BETWEEN * np.arange(_ROWS_PER_STRETCH)
-        samples.append(rows[np.unique(places[places < len(rows)])])
-        count += len(rows)
+    size, parts = max(1, part_size(task.spec, state.parts[-1].end_row) // _CELLS_PER_PART), range(len(state.parts))
+    count = sum(len(reaching_dedup(task, state, part)) for part in parts)
     state.search, state.cells = StoredSearch.new_name(task.ledger, state.parts, state.token), max(1, count // size)
+    one_in = max(1, count // max(1, sample_size(count, state.cells)))
+    sample = np.concatenate([_sampled(reaching_dedup(task, state, part), one_in) for part in parts])
     reader, options = RowReader(task.ledger.parts()), task.spec.recipe.dedup
-    centres = centres_of(reader, np.concatenate(samples), state.cells, options, _context(task, resources))
-    with state.folder(task).create("centres.npy") as file:
-        np.save(file, centres, allow_pickle=False)
+    centres = centres_of(reader, sample, state.cells, options, _context(task, resources))
+    with state.folder(task).create(_CENTRES) as file:
+        np.savez(file, **centres._asdict())
+
+
+def _sampled(rows: np.ndarray, one_in: int) -> np.ndarray:
+    starts = np.arange(0, len(rows), one_in * _ROWS_PER_STRETCH)
+    places = (starts[:, None] + min(one_in, _MOST_BETWEEN) * np.arange(_ROWS_PER_STRETCH)).ravel()
+    return np.asarray(rows[places[places < len(rows)]])
 
 
 def spread(task: Task, resources: Resources, part: str, token: str) -> Outcome:
@@ -50,8 +53,9 @@ def spread(task: Task, resources: Resources, part: str, token: str) -> Outcome:
     if options.method == "pixels":
         write_part_records(task, state, int(part), ids)
     members = RowReader(task.ledger.parts()).read(ids, _member_schema(task)).combine_chunks()
-    with folder.open("centres.npy") as file:
-        cells = cells_of(reader := RowReader.of(members), np.load(file), options, _context(task, resources))
+    with folder.open(_CENTRES) as file:
+        centres = Centres(**np.load(file))
+    cells = cells_of(reader := RowReader.of(members), centres, options, _context(task, resources))
     members = members.append_column("row", pa.array(ids)).append_column("home", pa.array(cells[:, 0]))
     write_buckets(folder, file_name("cells", part), members, cells, state.cells, compress=False)
     if _goes_by_hashes(task):
@@ -68,27 +72,26 @@ def search(task: Task, resources: Resources, cell: str, token: str) -> Outcome:
     return state.done("search")
 
 
-def _searches(
-    task: Task, state: Round, cell: int, context: DedupContext
-) -> Iterator[tuple[np.ndarray, np.ndarray, int]]:
+def _searches(task: Task, state: Round, cell: int, context: DedupContext) -> Iterator[Found]:
+    """Their pairs are of the job's rows."""
     folder, records = state.folder(task), Records(task, state)
     members = read_bucket(folder, state.names("cells"), cell)
     ids, is_home = members["row"].to_numpy(), members["home"].to_numpy() == cell
-    pairs, leads, count = search_cell(records.reader(ids, members), is_home, task.spec.recipe.dedup, context)
-    yield ids[pairs], leads, count
+    found = search_cell(records.reader(ids, members), is_home, task.spec.recipe.dedup, context)
+    yield found._replace(pairs=ids[found.pairs])
     if _goes_by_hashes(task):
         lines = read_bucket(folder, state.names("hashes"), cell)
-        ids, places = np.unique(lines["row"].to_numpy(), return_inverse=True)
-        pairs, leads, count = search_hashes(lines, places, records.reader(ids, pa.table({"row": ids})), context)
-        yield ids[pairs], leads, count
+        ids, rows = np.unique(lines["row"].to_numpy(), return_inverse=True)
+        found = search_hashes(lines, rows, records.reader(ids, pa.table({"row": ids})), context)
+        yield found._replace(pairs=ids[found.pairs])
 
 
 def _member_schema(task: Task) -> pa.Schema:
     """What a cell's task reads of most of its rows."""
     options = task.spec.recipe.dedup
-    columns = {"sha256": pa.string(), "aesthetic_score": pa.float64()}
-    columns |= {"embedding": pa.binary()} if options.use_embeddings and options.method != "exact" else {}
-    columns |= {"phash": pa.string(), "sketch": pa.binary()} if options.method == "pixels" else {}
+    columns = {"sha256": pa.string(), "phash": pa.string(), "aesthetic_score": pa.float64()}
+    if options.method != "exact":
+        columns["embedding" if options.use_embeddings else "sketch"] = pa.binary()
     return pa.schema([*MERIT, *pa.schema(columns)])
 
 
