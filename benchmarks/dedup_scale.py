@@ -1,45 +1,16 @@
 """Everything that follows measuring, on stored pairs: peak memory, the longest task, and the copies found."""
 
-import json
 import shutil
-import time
-from collections import defaultdict
 
 import numpy as np
-import psutil
 
-from benchmarks.memory import peak_memory
 from benchmarks.stored_pairs import COPY_EVERY, curate, original_of, stored_job
+from benchmarks.watched import watched
 from benchmarks.workload import parser
 from pairsieve.storage.row_reader import RowReader
 from pairsieve_worker.dedup.context import DedupContext
-from tests.harness import PAIRSIEVE, Process, environment
 
 SAMPLE = 900  # so few queries are searched exactly
-
-
-def decide(options, out):
-    """Returns each step's tasks' seconds."""
-    (log := out.with_suffix(".log")).unlink(missing_ok=True)
-    command, started, disk = (
-        [PAIRSIEVE, *curate(options), "--out", out],
-        time.perf_counter(),
-        [shutil.disk_usage(out).free],
-    )
-
-    def processes():
-        disk.append(shutil.disk_usage(out).free)
-        return [psutil.Process(process.popen.pid), *process.family()]
-
-    with Process(command, log, environment(log_level="debug")) as process, peak_memory(processes) as peak:
-        assert process.popen.wait() == 0, log.read_text()[-2000:]
-    print(f"  {time.perf_counter() - started:.0f} s; peak memory of all processes {peak[0] / 1e9:.2f} GB", end="; ")
-    print(f"scratch files {(disk[0] - min(disk)) / 1e9:.1f} GB")
-    tasks = defaultdict(list)
-    for line in (json.loads(line) for line in log.read_text().splitlines() if line.startswith("{")):
-        if line["message"].startswith("Done in ") and not line["task"].startswith(("plan", "measure")):
-            tasks[line["task"].partition(":")[0]].append(float(line["message"].split()[2]))
-    return tasks
 
 
 def grade(job, size):
@@ -66,11 +37,7 @@ def main():
         shutil.rmtree(out := options.work.resolve() / f"dedup-{size}", ignore_errors=True)
         job = stored_job(options, size, out)
         print(f"{size:,} pairs", flush=True)
-        tasks = decide(options, out)
-        total, (longest, step) = sum(map(sum, tasks.values())), max((max(tasks[step]), step) for step in tasks)
-        for name, seconds in tasks.items():
-            print(f"  {name:14}{len(seconds):5} tasks{sum(seconds):9.1f} s, the longest {max(seconds):.1f}")
-        print(f"  the longest task ({step}) took {longest / total:.1%} of all tasks' {total:.0f} s", flush=True)
+        watched(curate(options), out)
         grade(job, size)
 
 

@@ -89,7 +89,8 @@ def measure(folder: Path, workers: int, pairs_per_second: float, seconds: float)
         "busy, to the job's end": f"{busy / (job.finished_at.timestamp() - submitted):.1%}",
         "first chunk starts after": f"{starts.min() - submitted:.1f} s",
         "Redis for each chunk": f"{commands:.0f} commands, {1000 * redis_seconds:.2f} ms of CPU",
-        **{step: f"{steps[step]:.1f} s, {rows / steps[step]:,.0f} pairs/s" for step in ("plan", "decide")},
+        "plan": f"{steps['plan']:.1f} s, {rows / steps['plan']:,.0f} pairs/s",
+        "from the last chunk to the job's end": f"{job.finished_at.timestamp() - submitted - measuring:.1f} s",
     }
     for name, value in table.items():
         print(f"{name:42}{value}")

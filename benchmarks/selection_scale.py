@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from benchmarks.dedup_scale import PART, ledger, timed
+from benchmarks.text import timed
 from pairsieve.jobs.ledger import Ledger
 from pairsieve.storage.folder import Folder
 from pairsieve.storage.row_reader import RowReader
@@ -27,7 +27,7 @@ from pairsieve_worker.selection.lots import lots
 from pairsieve_worker.selection.splits.assignment import Images, assign
 from pairsieve_worker.selection.splits.links import LinkFinder, Links
 
-SHARE, NEIGHBOUR_EVERY, FLOOD = 0.05, 10, 0.2
+PART, SHARE, NEIGHBOUR_EVERY, FLOOD = 2000, 0.05, 10, 0.2
 
 
 def write_parts(run: Path, cache: Path, size: int) -> None:
@@ -70,7 +70,9 @@ def splits(reader: RowReader) -> str:
 
 
 def measure(step: str, cache: Path, size: int) -> None:
-    result = timed(f"{step} of {size:,}", lambda: {"balance": balance, "splits": splits}[step](ledger(cache, 0, size)))
+    reader = RowReader([(Folder.at(cache), f"{number:06d}.parquet", PART) for number in range(size // PART)])
+    with timed(f"{step} of {size:,}"):
+        result = {"balance": balance, "splits": splits}[step](reader)
     print(f"  {result}; peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GB", flush=True)
 
 

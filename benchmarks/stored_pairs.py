@@ -37,7 +37,7 @@ EDITS = [
 
 def curate(options):
     """The command of the small real job, less its `--out`. Run on a stored job, it goes on from the ledger."""
-    recipe = open_recipe(options) | {"export": {"format": "none"}}
+    recipe = open_recipe(options) | {"size": {"min_side": THUMBNAIL_SIDE}, "export": {"format": "none"}}
     return ["curate", pairs_folder(options, 32, seed=-1), *flags(recipe)]
 
 

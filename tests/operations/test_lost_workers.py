@@ -47,6 +47,26 @@ def test_kill_in_every_step(cluster, traps, manifest):
     assert not scratch(home)
 
 
+def test_kill_in_every_step_of_a_divided_job(cluster, traps, manifest):
+    """It ends with the bytes of a job that one task decided."""
+    files = ["/surveys/00002", "/agreed.json", "/cells/00001", "/links/00001", "/search.json", "/placeholders.arrow"]
+    files += ["/dealt/00003", "/ruled/00001", "/gathered/00004", "verdicts.parquet"]
+    held = {name: traps.before(name) for name in files}
+    api = cluster.start_api("dividing", part_size=CHUNK)
+    try:
+        job = api.client.submit(manifest, RECAPTION, upload=False)
+        while held:
+            sprung = wait_for(lambda: [name for name, trap in held.items() if trap.has_sprung()])
+            cluster.kill_worker()
+            held = {name: trap for name, trap in held.items() if name not in sprung}
+            cluster.repair()
+        home = cluster.home(cluster.wait(job))
+    finally:
+        api.kill()
+    assert result(home) == result(cluster.home(cluster.wait(cluster.submit(manifest, RECAPTION))))
+    assert not scratch(home)
+
+
 def test_serve_restarts_its_only_worker_and_the_work_is_taken_up_in_30_s(traps, manifest, undisturbed, tmp_path):
     with traps.armed():
         server = Server(tmp_path, allow_path=manifest.parent, chunk_size=CHUNK)

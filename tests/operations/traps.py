@@ -18,8 +18,11 @@ class Trap:
         draft.write_text(part)
         self._sprung = draft.rename(draft.with_suffix(".set")).with_suffix(".sprung")
 
+    def has_sprung(self):
+        return self._sprung.exists()
+
     def wait(self):
-        wait_for(self._sprung.exists)
+        wait_for(self.has_sprung)
 
     def release(self):
         self._sprung.unlink()

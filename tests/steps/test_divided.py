@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 
 import pairsieve
 from tests.dedup.test_winners import THINGS
-from tests.harness import EXAMPLES, NO_MODELS, OFF, pairs, picture, report_in, verdicts_in, write_manifest
+from tests.harness import EXAMPLES, NO_MODELS, OFF, flags, pairs, picture, report_in, run, verdicts_in, write_manifest
 
 WHOLE, DIVIDED = {"chunk_size": 4}, {"chunk_size": 4, "part_size": 8}
 PIXELS = NO_MODELS | {"language": OFF, "dedup": {"method": "pixels"}}
@@ -64,8 +64,8 @@ def assert_alike(whole, divided):
         assert got == expected
 
 
-def reasons(run):
-    return set(run.verdicts["reason"].drop_null().to_pylist())
+def reasons(done):
+    return set(done.verdicts["reason"].drop_null().to_pylist())
 
 
 @pytest.mark.parametrize(
@@ -76,22 +76,30 @@ def reasons(run):
     ],
 )
 def test_copies_in_other_parts_are_found(tmp_path, scrape, recipe):
-    _, run = alike(tmp_path, scrape, PIXELS | recipe)
-    assert "placeholder" in reasons(run)
-    assert "dedup" in recipe or {"near_copy", "exact_copy"} <= reasons(run)
-    assert {"k2~2", "K2~48"} <= set(run.verdicts["sample"].to_pylist())
+    _, divided = alike(tmp_path, scrape, PIXELS | recipe)
+    assert "placeholder" in reasons(divided)
+    assert "dedup" in recipe or {"near_copy", "exact_copy"} <= reasons(divided)
+    assert {"k2~2", "K2~48"} <= set(divided.verdicts["sample"].to_pylist())
 
 
 @pytest.mark.parametrize("method", ["exact", "none"])
 def test_other_methods(tmp_path, scrape, method):
-    _, run = alike(tmp_path, scrape, PIXELS | {"dedup": {"method": method}})
-    assert ("exact_copy" in reasons(run)) == (method == "exact")
+    _, divided = alike(tmp_path, scrape, PIXELS | {"dedup": {"method": method}})
+    assert ("exact_copy" in reasons(divided)) == (method == "exact")
 
 
 def test_the_default_recipe_with_new_captions(tmp_path):
-    _, run = alike(tmp_path, EXAMPLES / "manifest.jsonl", {"clip": {"keep_top": 0.8}, "recaption": {"max_tokens": 8}})
-    assert "near_copy" in reasons(run)
-    assert run.report.captions.rescued
+    _, divided = alike(
+        tmp_path, EXAMPLES / "manifest.jsonl", {"clip": {"keep_top": 0.8}, "recaption": {"max_tokens": 8}}
+    )
+    assert "near_copy" in reasons(divided)
+    assert divided.report.captions.rescued
+
+
+def test_the_number_of_workers_changes_nothing(tmp_path, scrape):
+    for workers in (1, 3):
+        run("curate", scrape, "--out", tmp_path / str(workers), *flags(PIXELS), workers=workers, **DIVIDED)
+    assert outputs(tmp_path / "1") == outputs(tmp_path / "3")
 
 
 def test_a_revision_searches_only_for_rows_that_are_new_to_dedup(tmp_path, scrape):
@@ -100,8 +108,8 @@ def test_a_revision_searches_only_for_rows_that_are_new_to_dedup(tmp_path, scrap
     changes = {"tighter": {"refuse": {"host": ["h0", "h1"]}}, "looser": {"refuse": {"host": []}}}
     for name, metadata in changes.items():
         folders = [tmp_path / f"{name}-{number}" for number in range(2)]
-        for run, folder, settings in zip(runs, folders, [WHOLE, DIVIDED], strict=True):
-            run.revise(folder, {"metadata": metadata}, decisions=decisions, **settings)
+        for parent, folder, settings in zip(runs, folders, [WHOLE, DIVIDED], strict=True):
+            parent.revise(folder, {"metadata": metadata}, decisions=decisions, **settings)
         assert_alike(*folders)
         assert ("search" in report_in(folders[1])["timings"]["steps"]) == (name == "looser")
 
@@ -125,9 +133,9 @@ def test_repeated_captions_and_two_cuts_in_a_row(tmp_path):
         pairsieve.Filter("first", lambda batch: [n * 7 % 60 for n in batch.column("score")], keep_top=0.8),
         pairsieve.Filter("second", lambda batch: batch.column("score"), keep_top=0.5),
     ]
-    _, run = alike(tmp_path, table, TEXT, stages=stages)
-    assert [stage.output for stage in run.report.funnel if stage.stage in ("first", "second")] == [48, 24]
-    assert "repeated_caption" in reasons(run)
+    _, divided = alike(tmp_path, table, TEXT, stages=stages)
+    assert [stage.output for stage in divided.report.funnel if stage.stage in ("first", "second")] == [48, 24]
+    assert "repeated_caption" in reasons(divided)
 
 
 def test_a_column_has_one_type_and_one_way_of_writing_numbers(tmp_path):
@@ -137,9 +145,9 @@ def test_a_column_has_one_type_and_one_way_of_writing_numbers(tmp_path):
         captions = [f"A red boat number {number}-{n}" for n in range(8)]
         columns = {"caption": captions, "size": [size] * 8, "id": [name] * 8, f"only{number}": range(8)}
         pq.write_table(pa.table(columns), folder / f"{number}.parquet")
-    _, run = alike(tmp_path, folder, TEXT | {"metadata": {"enabled": True, "limits": {"size": 2}}})
-    assert run.verdicts["reason"].to_pylist() == [None] * 8 + ["over_limit"] * 8 + [None] * 8
-    assert run.verdicts["id"].unique().to_pylist() == ["1", "2", "x"]
+    _, divided = alike(tmp_path, folder, TEXT | {"metadata": {"enabled": True, "limits": {"size": 2}}})
+    assert divided.verdicts["reason"].to_pylist() == [None] * 8 + ["over_limit"] * 8 + [None] * 8
+    assert divided.verdicts["id"].unique().to_pylist() == ["1", "2", "x"]
 
 
 def test_a_job_in_which_no_row_reaches_dedup(tmp_path, scrape):
