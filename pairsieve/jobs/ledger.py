@@ -93,7 +93,7 @@ class Ledger:
         self.out.remove_drafts()
         self.files.remove_drafts()
         for name in self.files.names("matches"):
-            (self.files / f"matches/{name}").remove_drafts()
+            (self.files / f"matches/{name}").remove_drafts(inside=True)
 
     def read_end(self) -> Job | None:
         return Job.model_validate(self.files.read_json("end.json")) if self.files.has("end.json") else None

@@ -177,9 +177,9 @@ class Folder:
             else:
                 path.unlink()
 
-    def remove_drafts(self) -> None:
-        """Those that killed writers have left directly in this folder."""
-        for draft in Path(self.uri).glob(f"{_DRAFT}*") if self.is_local else ():
+    def remove_drafts(self, inside: bool = False) -> None:
+        """Those that killed writers have left directly in this folder, or anywhere `inside` it."""
+        for draft in Path(self.uri).glob(f"{'**/' * inside}{_DRAFT}*") if self.is_local else ():
             draft.unlink(missing_ok=True)
 
     def write_json(self, name: str, record: dict[str, Any], *, exclusive: bool = False, replace: bool = False) -> None:

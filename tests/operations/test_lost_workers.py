@@ -58,7 +58,8 @@ def test_kill_in_every_step_of_a_divided_job(cluster, traps, manifest):
         while held:
             sprung = wait_for(lambda: [name for name, trap in held.items() if trap.has_sprung()])
             cluster.kill_worker()
-            held = {name: trap for name, trap in held.items() if name not in sprung}
+            for name in sprung:
+                del held[name]
             cluster.repair()
         home = cluster.home(cluster.wait(job))
     finally:

@@ -46,7 +46,7 @@ def judge_and_find_gaps(judgement: Judgement, read: Chunks, missed_elsewhere: It
     return Gaps(
         chunks=np.unique(read.chunk[wanting]).tolist(),
         rows=wanting.sum(),
-        digest=hashlib.sha256(np.packbits(wanting)).hexdigest(),
+        digest=hashlib.sha256(np.packbits(wanting).tobytes()).hexdigest(),
         missed={folder: sorted(chunks) for folder, chunks in missed.items()},
         seen=seen,
     )

@@ -66,10 +66,9 @@ class Round(BaseModel):
 
     def fan_out(self, step: str, also: Iterable[str] = ()) -> Outcome:
         tasks = [*also, *(f"{step}:{number}" for number in range(self._tasks(step)))]
-        progress = {"step": "decide", "total:decide": self.parts[-1].end_row, "done:decide": 0}
-        return Outcome(
-            [f"{name}:{self.token}" for name in tasks], progress | {"then": f"{_FOLLOWED_BY[step]}:{self.token}"}
-        )
+        outcome = Outcome([f"{name}:{self.token}" for name in tasks], {"then": f"{_FOLLOWED_BY[step]}:{self.token}"})
+        outcome.set |= {"step": "decide", "total:decide": self.parts[-1].end_row, "done:decide": 0}
+        return outcome
 
     def done(self, step: str) -> Outcome:
         return Outcome(count={"done:decide": self.parts[-1].end_row / self._tasks(step)})

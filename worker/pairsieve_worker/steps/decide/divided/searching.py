@@ -1,5 +1,6 @@
 """The search for copies as tasks: each part spreads its rows over the cells, and each cell is searched."""
 
+import time
 from collections.abc import Iterator
 
 import numpy as np
@@ -65,11 +66,11 @@ def spread(task: Task, resources: Resources, part: str, token: str) -> Outcome:
 
 
 def search(task: Task, resources: Resources, cell: str, token: str) -> Outcome:
-    state = Round.read(task, token)
+    state, started = Round.read(task, token), time.perf_counter()
     pairs, leads, counts = zip(*_searches(task, state, int(cell), _context(task, resources)), strict=True)
     links = pa.table([*np.concatenate(pairs).T, np.concatenate(leads)], schema=LINKS)
     state.folder(task).write_table(file_name("links", cell, "parquet"), links, {"comparisons": sum(counts)})
-    return state.done("search")
+    return Outcome(count=state.done("search").count | {"seconds:stage:dedup": time.perf_counter() - started})
 
 
 def _searches(task: Task, state: Round, cell: int, context: DedupContext) -> Iterator[Found]:

@@ -37,7 +37,8 @@ class Survey(BaseModel):
 def begin(task: Task, parts: list[Part], asked_for: str) -> Outcome:
     task.checkpoint(now=True)
     task.scratch.remove(ROUNDS)
-    seen, search = Holdings(task.ledger).version, StoredSearch.latest(task.ledger, parts)
+    seen = Holdings(task.ledger).version
+    search = StoredSearch.latest(task.ledger, parts) if task.spec.recipe.dedup.compares_images else None
     return _survey_all(
         task, Round(token=uuid.uuid4().hex[:16], parts=parts, asked_for=asked_for, seen=seen, search=search)
     )
@@ -60,8 +61,9 @@ def survey(task: Task, _resources: Resources, part: str, token: str) -> Outcome:
         loaded, hashes = is_loaded(judgement), np.zeros(len(sheet), np.uint64)
         hashes[loaded] = RowReader.of(sheet.select(["phash"])).hashes(np.flatnonzero(loaded), "phash").ravel()
         flags["phash"] = pa.array(hashes, mask=~loaded)
-        searched = state.search and StoredSearch(task.ledger, state.search).rows(int(part))["row"]
-        is_searched = bool(state.search and np.isin(sheet.column("row").filter(reaching), searched).all())
+    if state.search:
+        searched = StoredSearch(task.ledger, state.search).rows(int(part))["row"]
+        is_searched = bool(np.isin(sheet.column("row").filter(reaching), searched).all())
     if cut:
         folder.write_table(file_name("scores", part, "parquet"), pa.table({"score": cut.scores}))
     folder.write_table(file_name("flags", part, "parquet"), pa.table(flags))
