@@ -43,7 +43,7 @@ def site(s3, tmp_path_factory):
         with traps.armed(TMPDIR=folder):
             api = running.enter_context(Server(folder, data_dir=DATA, redis_url=url, chunk_size=CHUNK, **allowed))
         wait_for(lambda: api.http.get("/readyz").json()["workers"] == 2)
-        yield SimpleNamespace(api=api, machines=machines)
+        yield SimpleNamespace(api=api, machines=machines, redis_url=url)
     assert not traps.outside()
 
 
@@ -56,6 +56,15 @@ def test_two_workers_finish_one_job_from_a_bucket(s3, site, manifest, undisturbe
     assert files == undisturbed | {"verdicts.parquet": files["verdicts.parquet"]}
     assert [verdict.key for verdict in site.api.client.verdicts(job, stage="load")] == ["k18", "k30"]
     assert site.api.http.post("/v1/jobs", json={"source": f"{DATA}/jobs/{job.id}/shards"}).status_code == 403
+
+
+def test_two_workers_share_a_divided_job(site, manifest, tmp_path):
+    recipe = RECIPE | {"dedup": {"method": "pixels"}}
+    with Server(tmp_path, data_dir=DATA, redis_url=site.redis_url, chunk_size=CHUNK, part_size=CHUNK) as dividing:
+        jobs = [api.client.wait(api.client.submit(manifest, recipe)) for api in (site.api, dividing)]
+    assert "search" in site.api.client.report(jobs[1]).timings.steps
+    whole, divided = (result(site.api.client.download(job, tmp_path / job.id)) for job in jobs)
+    assert divided == whole
 
 
 def test_both_workers_download_and_either_reads_the_others_images(site):

@@ -10,7 +10,7 @@ from pairsieve.jobs.decisions.forgetting import forget
 from pairsieve.jobs.removals import emptied
 from pairsieve.jobs.search.index import forget_index
 from pairsieve.storage.folder import Folder
-from pairsieve.storage.rewriting import blanked, rewrite_table
+from pairsieve.storage.rewriting import Replacing, blanked, rewrite_table
 from pairsieve_worker.steps.takedown.attachments import clear_examples, clear_join
 from pairsieve_worker.steps.takedown.blobs import clear_blobs
 from pairsieve_worker.steps.takedown.inventory import Inventory
@@ -38,7 +38,10 @@ def clear_ledger(inventory: Inventory, rows: np.ndarray, marks: pa.Table) -> Non
         _rewrite_rows(files, name, rows, partial(blanked, values={}))
     # The comparisons rank and group the rows. They are emptied, as a revision may be taking the files over.
     for name in files.walk("matches"):
-        rewrite_table(files, name, lambda part, _: part[:0])
+        if name.endswith(".parquet"):
+            rewrite_table(files, name, lambda part, _: part[:0])
+        else:
+            Replacing(files.uri).write(name, b"")
     for chunk, places in inventory.by_chunk(rows):
         _rewrite_rows(files, ledger.measured(chunk), places, partial(blanked, values=_NO_CAPTION))
     forget_index(ledger)

@@ -14,7 +14,7 @@ from pairsieve_worker.steps.decide.divided.parts import Part
 
 ROWS = pa.schema({"row": pa.int64(), "group": pa.int64()})  # the group is null for a row that matches no other
 LINKS = pa.schema({"first": pa.int64(), "second": pa.int64(), "lead": pa.float64()})  # see `Matcher.compare`
-_END = "search.json"
+_FILES = _ROWS, _LINKS, _END = "rows.arrow", "links.arrow", "search.json"
 
 
 class StoredSearch:
@@ -23,8 +23,11 @@ class StoredSearch:
 
     @staticmethod
     def latest(ledger: Ledger, parts: list[Part]) -> str | None:
-        names = _names(ledger, parts)
-        return next((name for name in reversed(names) if ledger.files.has(f"{name}/{_END}")), None)
+        """Of those that are whole. A takedown empties their files."""
+        for name in reversed(_names(ledger, parts)):
+            if all(ledger.files.has(file := f"{name}/{one}") and ledger.files.size(file) for one in _FILES):
+                return name
+        return None
 
     @staticmethod
     def new_name(ledger: Ledger, parts: list[Part], token: str) -> str:
@@ -34,16 +37,16 @@ class StoredSearch:
         self, rows: Iterable[pa.Table], links: pa.Table, groups: np.ndarray, parts: int, comparisons: int
     ) -> None:
         """`rows` has a table for each part, and `groups` the group of each link, or -1."""
-        write_in_order(self._folder, "rows.arrow", ROWS, rows)
-        write_buckets(self._folder, "links.arrow", links, groups, parts)
+        write_in_order(self._folder, _ROWS, ROWS, rows)
+        write_buckets(self._folder, _LINKS, links, groups, parts)
         self._folder.write_json(_END, {"comparisons": comparisons})
 
     def rows(self, part: int) -> pa.Table:
         """Those that the search went through."""
-        return read_bucket(self._folder, ["rows.arrow"], part)
+        return read_bucket(self._folder, [_ROWS], part)
 
     def links(self, group: int) -> pa.Table:
-        return read_bucket(self._folder, ["links.arrow"], group)
+        return read_bucket(self._folder, [_LINKS], group)
 
     def findings_of(self, group: int) -> Folder:
         return self._folder / f"{group:05d}"
