@@ -117,7 +117,7 @@ def test_a_revision_searches_only_for_rows_that_are_new_to_dedup(tmp_path, scrap
 def test_after_a_takedown_a_revision_searches_again(tmp_path, scrape):
     folders = [tmp_path / f"revised-{number}" for number in range(2)]
     for parent, folder, settings in zip(alike(tmp_path, scrape, PIXELS), folders, [WHOLE, DIVIDED], strict=True):
-        parent.remove(keys=["k4"])
+        parent.remove(key="k4")
         parent.revise(folder, {"caption": {"min_words": 2}}, **settings)
     assert_alike(*folders)
     assert "search" in report_in(folders[1])["timings"]["steps"]
