@@ -7,6 +7,7 @@ import pyarrow as pa
 from pairsieve.storage.folder import Folder
 
 BATCH_ROWS = 20_000
+_VERDICTS = "verdicts.parquet"
 # Each call is one pass, in row order, over those of the listed columns that exist.
 Batches = Callable[[list[str]], Iterable[pa.Table]]
 
@@ -19,7 +20,7 @@ def table_batches(verdicts: pa.Table, rows: int = BATCH_ROWS) -> Batches:
     return batches
 
 
-def stored_batches(folder: Folder, name: str = "verdicts.parquet") -> Batches:
+def stored_batches(folder: Folder, name: str = _VERDICTS) -> Batches:
     def batches(columns: list[str]) -> Iterator[pa.Table]:
         with folder.parquet(name) as parquet:
             names, groups = _among(parquet.schema_arrow, columns), range(parquet.num_row_groups)
@@ -32,6 +33,12 @@ def stored_batches(folder: Folder, name: str = "verdicts.parquet") -> Batches:
                     yield pa.Table.from_batches([batch])
 
     return batches
+
+
+def stored_columns(out: Folder) -> list[str]:
+    """Keeps nothing of the footer, which is large in a large file."""
+    with out.parquet(_VERDICTS) as parquet:
+        return list(parquet.schema_arrow.names)
 
 
 def _among(schema: pa.Schema, columns: list[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """Verdicts with their pictures. Every picture on any page comes through here, and no unsafe one or bare face does."""
 
 import base64
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,6 @@ import pyarrow.compute as pc
 
 from pairsieve.jobs.ledger import Ledger
 from pairsieve.jobs.search.verdict_file import VerdictFile
-from pairsieve.jobs.verdict_batches import stored_batches
 from pairsieve.schema.records import to_records
 from pairsieve.schema.removal import REMOVED, REMOVED_STAGE
 from pairsieve.schema.report import Report
@@ -103,8 +103,7 @@ def _are_unsafe(ledger: Ledger, report: Report, pairs: list[Card]) -> list[bool]
     if options["enabled"]:
         limit = report.cutoffs.get("safety", options["max_score"])
         hashes = {name: pa.array([pair[name] for pair in pairs], pa.string()) for name in ("sha256", "phash")}
-        for batch in stored_batches(ledger.out)(["safety_score", *hashes]):
-            flagged = batch.filter(pc.invert(pc.less_equal(batch["safety_score"], limit)))
+        for flagged in _over_the_limit(ledger, limit, list(hashes)):
             for name, ours in hashes.items():
                 unsafe |= np.asarray(pc.is_in(ours, flagged[name], skip_nulls=True))
     if kept := [place for place, pair in enumerate(pairs) if pair["decision"] == "keep"]:  # and so opened
@@ -114,3 +113,12 @@ def _are_unsafe(ledger: Ledger, report: Report, pairs: list[Card]) -> list[bool]
             for name in names:
                 unsafe[kept] |= page[name].cast(pa.float64()).to_numpy() >= limits[name.lower()]
     return list(unsafe.tolist())
+
+
+def _over_the_limit(ledger: Ledger, limit: float, columns: list[str]) -> Iterator[pa.Table]:
+    """Of a row group without such a row, only the scores are read."""
+    with ledger.out.parquet("verdicts.parquet") as parquet:
+        for group in range(parquet.num_row_groups):
+            scores = parquet.read_row_group(group, ["safety_score"], use_threads=False)["safety_score"]
+            if pc.any(is_over := pc.invert(pc.less_equal(scores, limit))).as_py():
+                yield parquet.read_row_group(group, columns, use_threads=False).filter(is_over)

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairsieve.jobs.uids import UIDS, uid_column, usable_uids
-from pairsieve.jobs.verdict_batches import BATCH_ROWS, stored_batches
+from pairsieve.jobs.verdict_batches import BATCH_ROWS, stored_batches, stored_columns
 from pairsieve.schema.report import Check
 from pairsieve.storage.folder import Folder
 
@@ -17,9 +17,7 @@ _UID = np.dtype("<u8,<u8")
 
 def write_uids(out: Folder) -> Check:
     """Each uid once, since the resharder writes a sample as often as it is listed."""
-    batches = stored_batches(out)
-    with out.parquet("verdicts.parquet") as verdicts:
-        name = uid_column(verdicts.schema_arrow.names)
+    batches, name = stored_batches(out), uid_column(stored_columns(out))
     kept = sum(pc.sum(batch["kept"]).as_py() for batch in batches(["kept"]))
     # As bytes with the upper ones first, they sort in place.
     uids, usable = np.empty(kept, "S16"), 0

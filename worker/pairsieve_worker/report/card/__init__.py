@@ -10,6 +10,7 @@ from pairsieve.jobs.ledger import Ledger
 from pairsieve.jobs.redis.identity import VERSION
 from pairsieve.jobs.signed_files import CARD, IGNORED, write_signed
 from pairsieve.jobs.uids import UIDS
+from pairsieve.jobs.verdict_batches import stored_columns
 from pairsieve.recipe.output import ExportOptions
 from pairsieve.schema.report import Report
 from pairsieve_worker.report.card.licences import licences
@@ -27,8 +28,6 @@ def write_card(ledger: Ledger, report: Report) -> None:
     spec, out = ledger.spec, ledger.out
     write_signed(out, IGNORED, _ignoring_the_rest(spec.recipe.export))
     splits, seen = report.splits.pairs if report.splits else {"train": report.kept}, licences(out, spec.recipe.export)
-    with out.parquet("verdicts.parquet") as verdicts:
-        columns = verdicts.schema_arrow.names
     files = data_files(spec.recipe.export, filter(splits.get, splits)) if report.kept else {}
     body = _template().render(
         report=report,
@@ -38,7 +37,7 @@ def write_card(ledger: Ledger, report: Report) -> None:
         splits={split: splits[split] for split in files},
         licences=seen,
         models=[(public_name(model.name), model.revision) for model in report.models],
-        limits=list(limits(spec, report, columns)),
+        limits=list(limits(spec, report, stored_columns(out))),
     )
     header = yaml.safe_dump(_metadata(files, bool(seen)), sort_keys=False)
     # No line of the recipe starts with the user's text, so none can end the block.

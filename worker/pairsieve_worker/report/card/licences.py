@@ -8,7 +8,7 @@ from functools import lru_cache
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairsieve.jobs.verdict_batches import Batches, stored_batches
+from pairsieve.jobs.verdict_batches import Batches, stored_batches, stored_columns
 from pairsieve.recipe.output import ExportOptions
 from pairsieve.schema.records import to_values
 from pairsieve.schema.samples import is_left_out
@@ -28,9 +28,7 @@ _MOST_CHARACTERS = 120
 
 def licences(out: Folder, options: ExportOptions) -> dict[str, list[tuple[str, int]]]:
     """For each public column that states any, its values with their counts, the commonest first."""
-    with out.parquet("verdicts.parquet") as verdicts:
-        names = verdicts.schema_arrow.names
-    public = (name for name in names if not is_left_out(name, options) and _COLUMN.fullmatch(fold(name)))
+    public = (name for name in stored_columns(out) if not is_left_out(name, options) and _COLUMN.fullmatch(fold(name)))
     tables = {name: _table(stored_batches(out), name) for name in public}
     return {name: table for name, table in tables.items() if any(label != _NOT_STATED for label, _ in table)}
 
