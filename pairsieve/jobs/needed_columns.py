@@ -7,8 +7,7 @@ import pyarrow as pa
 
 from pairsieve.errors import InvalidInput
 from pairsieve.guards.logs import redact
-from pairsieve.jobs.ledger import Ledger
-from pairsieve.jobs.source import open_job_source
+from pairsieve.jobs.source import JobSource
 from pairsieve.jobs.spec import JobSpec
 from pairsieve.jobs.uids import check_uids
 from pairsieve.recipe import Recipe
@@ -19,8 +18,8 @@ from pairsieve.schema.samples import droppable_columns
 from pairsieve.schema.verdict import output_name
 
 
-def check_columns(spec: JobSpec, ledger: Ledger) -> None:
-    source, recipe = open_job_source(spec, ledger), spec.recipe
+def check_columns(spec: JobSpec, source: JobSource) -> None:
+    recipe = spec.recipe
     extras = [*source.extra_columns, *(name for join in spec.joins for name in join.columns)]
     seen = f"Its other columns: {', '.join(extras) or 'none'}."
     if recipe.load.enabled and not source.has_images:

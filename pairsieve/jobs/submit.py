@@ -16,6 +16,8 @@ from pairsieve.jobs.examples import attach_examples
 from pairsieve.jobs.joining import prepare_join
 from pairsieve.jobs.ledger import Ledger
 from pairsieve.jobs.needed_columns import check_columns
+from pairsieve.jobs.size_limits import RowLimit, check_source
+from pairsieve.jobs.source import open_job_source
 from pairsieve.jobs.spec import JobSpec, Parent, Sampling
 from pairsieve.recipe import Changes, Recipe, merge, resolve
 from pairsieve.recipe.filter_sections import without_uninstalled
@@ -97,7 +99,9 @@ class Intake:
         spec = self.unread_job(job_id, source, options, uploaded)
         if decisions is not None:
             attach_to_job(spec, decisions)
-        check_columns(spec, ledger)
+        check_columns(spec, opened := open_job_source(spec, ledger))
+        if not _has_finished(ledger, spec):
+            check_source(spec, opened)
         return spec
 
     def unread_job(self, job_id: str, source: str, options: JobOptions, uploaded: bool) -> JobSpec:
@@ -159,11 +163,17 @@ class Intake:
                 "data_dir": self._data_dir,
             }
         )
-        if (join := request.join if join is None else join) is not None:
+        join = request.join if join is None else join
+        decisions = (request.decisions or None) if decisions is None else decisions
+        tables = [name for name, table in {"join": join, "decisions": decisions}.items() if table is not None]
+        # The parent's own decisions have been matched to its rows.
+        limit = RowLimit.of(spec.model_copy(update={"decisions": None}), tables)
+        limit.check(sum(rows for _, _, rows in parent.parts()))
+        if join is not None:
             _attach_join(spec, read_keyed(join, spec.columns.key, spec.access, spec.limits), parent)
-        attach_to_revision(spec, parent, (request.decisions or None) if decisions is None else decisions)
+        attach_to_revision(spec, parent, decisions)
         attach_examples(spec, parent.spec.recipe, request.recipe)
-        check_columns(spec, parent)
+        check_columns(spec, open_job_source(spec, parent))
         _attach_host_lists(spec, kept_host_lists(parent.spec, request.recipe))
         spec.heads = _head_digests(spec.recipe)
         return spec
@@ -199,6 +209,12 @@ class Intake:
     def _check_model(self, name: str, field: str, known: list[str]) -> None:
         if name not in [*known, *self.settings.allow_model]:
             raise Forbidden(f"'{name}' is not allowed here. The operator can add it with --allow-model.", field)
+
+
+def _has_finished(ledger: Ledger, spec: JobSpec) -> bool:
+    """Asking for a finished run again only opens it, whatever limits there are now."""
+    is_finished = ledger.out.has("report.json") and ledger.exists
+    return is_finished and (ledger.spec.source, ledger.spec.changes) == (spec.source, spec.changes)
 
 
 def _section(changes: Changes, name: str) -> Changes:

@@ -41,6 +41,7 @@ class File:
     offset: int | None = None
     version: str = ""  # a modification time or an ETag
     open_ranged: Callable[[], IO[bytes] | None] | None = None  # where `open` cannot seek but this may
+    url: str | None = None  # of a file on the web, with its credentials
 
 
 def extension(name: str) -> str:

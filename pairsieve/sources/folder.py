@@ -55,9 +55,12 @@ class LooseFiles:
             raise NoRows(self.name, "images, captions or manifest")
         return replace(head, has_images=count > 0)
 
+    def fewest_rows(self) -> int:
+        return len(self._images)
+
     def tables(self, picker: Picker | None = None) -> Iterator[pa.Table]:
         if picker:
-            picker.expect(len(self._images))
+            picker.expect(self.fewest_rows())
         if not self._manifests:
             yield from to_tables(self._pairs(picker))
             return

@@ -16,7 +16,7 @@ from braceexpand import braceexpand
 from pairsieve.errors import BadRow, Forbidden, InvalidInput, PairsieveError
 from pairsieve.guards.access import WEB, Access
 from pairsieve.sources.files import File, away, is_clutter
-from pairsieve.sources.stores import Stores
+from pairsieve.sources.stores import Stores, file_system, stored_file
 
 MAX_PATTERN_FILES = 200_000
 
@@ -41,6 +41,17 @@ def find_files(source: str, access: Access) -> tuple[list[File], bool]:
         raise
     files = {file.name: file for files, _ in found for file in files}
     return list(files.values()), all(named for _, named in found)
+
+
+def listed_file(place: str, name: str, size: int, access: Access) -> File:
+    """One that `find_files` has found, in any process, from its `url` or `uri`. Nothing is listed again."""
+    if place.startswith(WEB):
+        from pairsieve.sources.web import known_web_file
+
+        return known_web_file(place, name, size, access)
+    if "://" in place and not place.startswith("/"):
+        return stored_file(file_system(place), place, size)
+    return File(name, size, partial(_open, place), place)
 
 
 def _expand(pattern: str) -> list[str]:

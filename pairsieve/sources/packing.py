@@ -3,6 +3,7 @@
 import io
 import zipfile
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import IO
 
 import pyarrow as pa
@@ -17,13 +18,14 @@ from pairsieve.sources import open_source
 from pairsieve.sources.drawing import drawn
 from pairsieve.sources.fetch import read_images
 from pairsieve.sources.picker import Picker
-from pairsieve.sources.tables import taken
+from pairsieve.sources.tables import MAX_ROWS, taken
 from pairsieve.storage.folder import Folder
 
 SUFFIX = ".pairsieve"
 _SCHEMA = ROW_SCHEMA.append(pa.field("data", pa.large_binary())).append(pa.field("image", pa.string()))
 _PART_BYTES = 32 * MB
 _MOST_PART_BYTES = 1000 * MB
+_DAMAGE = (zipfile.BadZipFile, pa.ArrowException, KeyError, ValueError)
 
 
 def pack(uri: str, columns: Columns, file: IO[bytes], limit: int | None = None, picker: Picker | None = None) -> None:
@@ -90,6 +92,16 @@ class Packed:
             self.has_images, self.has_captions = archive.comment[:1] == b"1", archive.comment[1:2] == b"1"
             self.drawn_from = int(rows) if (rows := archive.comment[2:17]).isdigit() else None
 
+    def count(self, enough: int) -> tuple[int, bool]:
+        """As `Source.count`. It counts nothing where there are too few tables to pass `enough`."""
+        rows = 0
+        with suppress(*_DAMAGE), self._folder.open(self._name) as file, zipfile.ZipFile(file) as archive:
+            if len(members := archive.infolist()) * MAX_ROWS > enough:
+                for member in members:
+                    rows += _opened_part(archive, member).metadata.num_rows
+                return rows, True
+        return rows, False
+
     def tables(self, picker: Picker | None = None) -> Iterator[pa.Table]:
         try:
             with self._folder.open(self._name) as file, zipfile.ZipFile(file) as archive:
@@ -97,14 +109,18 @@ class Packed:
                     table = _read_part(archive, member)
                     table = taken(table, picker.pick(len(table))) if picker else table
                     yield _without_paths(table) if self._access is None else _with_allowed_paths(table, self._access)
-        except (zipfile.BadZipFile, pa.ArrowException, KeyError, ValueError) as error:
+        except _DAMAGE as error:
             raise InvalidInput(f"{self._name} is damaged, or was not packed by pairsieve's client.", "file") from error
 
 
-def _read_part(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> pa.Table:
+def _opened_part(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> pq.ParquetFile:
     if member.compress_type != zipfile.ZIP_STORED or member.file_size > _MOST_PART_BYTES:
         raise ValueError
-    parquet = pq.ParquetFile(io.BytesIO(archive.read(member)))
+    return pq.ParquetFile(io.BytesIO(archive.read(member)))
+
+
+def _read_part(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> pa.Table:
+    parquet = _opened_part(archive, member)
     groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
     if sum(group.total_byte_size for group in groups) > _MOST_PART_BYTES or parquet.metadata.num_rows > 1_000_000:
         raise ValueError

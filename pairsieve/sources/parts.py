@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import pyarrow as pa
 
@@ -16,6 +16,7 @@ from pairsieve.sources.arrow import ARROW, saved_tables
 from pairsieve.sources.files import File, damaged, extension, read_head
 from pairsieve.sources.folder import LooseFiles
 from pairsieve.sources.img2dataset import DownloadLog
+from pairsieve.sources.listing import listed_file
 from pairsieve.sources.manifest import EXTENSIONS, Manifest
 from pairsieve.sources.names import IMAGE_EXTENSIONS
 from pairsieve.sources.picker import Picker
@@ -39,6 +40,15 @@ class Reader(Protocol):
     def tables(self, picker: Picker | None = None) -> Iterator[pa.Table]: ...
 
 
+class Address(NamedTuple):
+    """All that another process needs to read a part."""
+
+    place: str
+    name: str
+    size: int
+    is_log: bool  # img2dataset's
+
+
 @dataclass(frozen=True)
 class Part:
     """One container of a source. Its reader is made on demand, since that may take a request."""
@@ -47,14 +57,34 @@ class Part:
     size: int
     reader: Callable[[], Reader]
     fewest_rows: Callable[[], int] = lambda: 0  # as far as can be told without reading it
+    address: Address | None = None  # a folder has none
+
+
+def part_at(address: Address, columns: Columns, access: Access, limits: Limits) -> Part:
+    file = listed_file(address.place, address.name, address.size, access)
+    return (_log if address.is_log else _container)(file, columns, access, limits)
+
+
+def _container(file: File, *settings: *tuple[Columns, Access, Limits]) -> Part:
+    reader, rows = partial(_reader, file, *settings), partial(_rows_in_footer, file, *settings)
+    return Part(file.name, file.size, reader, rows, _address(file, is_log=False))
+
+
+def _log(file: File, *settings: *tuple[Columns, Access, Limits]) -> Part:
+    return Part(file.name, 0, lambda: DownloadLog(Manifest(file, *settings)), address=_address(file, is_log=True))
+
+
+def _address(file: File, is_log: bool) -> Address | None:
+    place = file.url or file.uri
+    return Address(place, file.name, file.size, is_log) if place else None
 
 
 def choose_parts(source: str, files: list[File], named: bool, *settings: *tuple[Columns, Access, Limits]) -> list[Part]:
     def container(file: File) -> Part:
-        return Part(file.name, file.size, partial(_reader, file, *settings), partial(_rows_in_footer, file, *settings))
+        return _container(file, *settings)
 
     def log(file: File) -> Part:
-        return Part(file.name, 0, lambda: DownloadLog(Manifest(file, *settings)))
+        return _log(file, *settings)
 
     def having(*suffixes: str) -> list[File]:
         return [file for file, suffix in zip(files, extensions, strict=True) if suffix in suffixes]
@@ -88,7 +118,7 @@ def choose_parts(source: str, files: list[File], named: bool, *settings: *tuple[
     root = root[: root.rfind("/") + 1]
     loose = [file for file in files if file.name not in logs]
     folder = LooseFiles(source, loose, root, *settings)
-    return [Part(root, sum(file.size for file in loose), lambda: folder), *map(log, logs.values())]
+    return [Part(root, sum(file.size for file in loose), lambda: folder, folder.fewest_rows), *map(log, logs.values())]
 
 
 def _rows_in_footer(file: File, columns: Columns, access: Access, limits: Limits) -> int:

@@ -27,6 +27,10 @@ def file_system(uri: str, for_listing: bool = False) -> Any:
         raise InvalidInput(f"Reading {scheme}:// needs one more package. {fix}", "source") from error
 
 
+def stored_file(store: Any, uri: str, size: int, version: str = "") -> File:
+    return File(uri, size, partial(store.open, uri, "rb", block_size=1 << 22), uri, version=version)
+
+
 class Stores:
     """For one search, so that no listing outlives it."""
 
@@ -54,8 +58,7 @@ class Stores:
             if info["type"] == "file" and not key.endswith("/") and (named or not is_clutter(key.removeprefix(path))):
                 place = access.check(f"{scheme}://{key}")
                 version = next((info[tag] for tag in ("ETag", "etag", "blob_id", "mtime") if info.get(tag)), "")
-                opener = partial(store.open, place, "rb", block_size=1 << 22)
-                files.append(File(place, info["size"], opener, place, version=str(version)))
+                files.append(stored_file(store, place, info["size"], str(version)))
         return files, named
 
     def check_access(self, files: list[File]) -> None:

@@ -27,22 +27,30 @@ def web_file(url: str, access: Access) -> File:
         parts, sent = urlsplit(url), as_written(url)
     except ValueError as error:
         raise InvalidInput(f"The source is not a valid URL: {error}.", "source") from error
-    url = str(sent)
     name = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
-    own_host = [parts.hostname] if access.paths is None and parts.hostname else []
-    web = _file_system((*access.hosts, *own_host))
     try:
-        info = web.info(url)
+        info = _file_system_for(url, access).info(str(sent))
     except FileNotFoundError as error:
         raise _explain(name, error, InvalidInput) from None
-    size = info["size"] or 0
+    return known_web_file(url, name, info["size"] or 0, access, f"{info.get('ETag')} {info.get('Last-Modified')}")
+
+
+def known_web_file(url: str, name: str, size: int, access: Access, version: str = "") -> File:
+    """It takes no request."""
+    web, sent = _file_system_for(url, access), str(as_written(url))
     return File(
         name,
         size,
-        partial(_Download.start, web, url, name, size, ranged=False),
-        version=f"{info.get('ETag')} {info.get('Last-Modified')}",
-        open_ranged=partial(_open_ranged, web, url, name, size),
+        partial(_Download.start, web, sent, name, size, ranged=False),
+        version=version,
+        open_ranged=partial(_open_ranged, web, sent, name, size),
+        url=url,
     )
+
+
+def _file_system_for(url: str, access: Access) -> Any:
+    host = urlsplit(url).hostname
+    return _file_system((*access.hosts, *([host] if access.paths is None and host else [])))
 
 
 @lru_cache(maxsize=32)

@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Annotated, Any
 
 import orjson
@@ -14,6 +14,7 @@ from pairsieve.jobs.inheritance import inherit
 from pairsieve.jobs.ledger import Ledger
 from pairsieve.jobs.redis.calls import Caller
 from pairsieve.jobs.redis.store import JobStore, no_job, reused_key
+from pairsieve.jobs.size_limits import renew_row_limits
 from pairsieve.jobs.source import UPLOAD
 from pairsieve.jobs.spec import JobSpec
 from pairsieve.jobs.submit import Intake, new_id
@@ -92,6 +93,9 @@ class Service:
 
     def resume(self, job_id: str) -> Job:
         self._check_room()
+        if self.store.get(job_id).state in ("failed", "cancelled"):
+            with suppress(InvalidInput, FileNotFoundError):  # it is being deleted
+                renew_row_limits(self.store.ledger(job_id), self.settings.limits)
         return self.store.resume(job_id)
 
     def finished(self, job_id: str) -> Ledger:

@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 LEASE_SECONDS = 10
 # Each queue has threads of its own, so that a small job never waits behind a large one's chunks.
 QUEUES = STEPS, FIRST_CHUNKS, CHUNKS = "pairsieve-steps", "pairsieve-first-chunks", "pairsieve-chunks"
+READING = "reading"  # a field of a job, which is 1 while tasks read its files
+_READERS = 4  # of a worker's threads for steps; the others stay free for small jobs
 _TURNS = "pairsieve:turns"
 _SWEEPING, _SUSPECTS = "pairsieve:sweeping", "pairsieve:suspects"
 _PARTS = ("pending", "seen", "backlog", "sent", "partial", "aside", "fetched")
@@ -54,9 +56,9 @@ class Board:
         """Change a job in one step on behalf of the task `by`; False, and no change, if that is no longer to do.
 
         The field `then` names the task that follows once nothing else is left. Only as many tasks are in RQ as the
-        workers have threads, so that jobs take turns; a task that has stood `aside` does not count. In one collection,
-        only one job at a time is between `decide` and its end, since a job that joins the collection makes the others
-        decide and export again.
+        workers have threads, so that jobs take turns; a task that has stood `aside` does not count, and one that reads
+        files goes at once (see `files_at_once`). In one collection, only one job at a time is between `decide` and its
+        end, since a job that joins the collection makes the others decide and export again.
         """
         change = {"by": by, "add": list(add), "set": set or {}, "count": count or {}, "done": done}
         change |= {"aside": aside, "job": job_id, "window": self.presence.capacity() + 3}
@@ -65,6 +67,14 @@ class Board:
         for task in send or []:
             self.send(job_id, task.decode())
         return send is not None
+
+    def files_at_once(self) -> int:
+        """How many tasks one job may have reading its files."""
+        with self.redis.pipeline(transaction=False) as pipe:
+            for job_id in self.active():
+                pipe.hget(job_key(job_id), READING)
+            jobs = pipe.execute().count(b"1")
+        return max(1, _READERS * max(1, len(self.presence.workers())) // max(1, jobs))
 
     def pass_turn(self, collection: str) -> None:
         """Start the next job that waits to join `collection`, without waiting for the next sweep."""

@@ -4,9 +4,15 @@ ADVANCE = """
 local active, turns, job, pending, seen, backlog, sent, partial, aside = unpack(KEYS)
 local change = cjson.decode(ARGV[1])
 if change.by ~= '' and redis.call('SISMEMBER', pending, change.by) == 0 then return false end
+local send = {}
 local function add(task)
-  if redis.call('SADD', seen, task) == 1 then
-    redis.call('SADD', pending, task)
+  if redis.call('SADD', seen, task) == 0 then return end
+  redis.call('SADD', pending, task)
+  if string.match(task, '^plan:files:') then
+    redis.call('SADD', aside, task)
+    redis.call('HSET', sent, task, 0)
+    table.insert(send, task)
+  else
     redis.call('RPUSH', backlog, task)
   end
 end
@@ -38,7 +44,6 @@ local function may_start(task)
   end
   return true
 end
-local send = {}
 while redis.call('HLEN', sent) < change.window + redis.call('SCARD', aside) do
   local task = redis.call('LINDEX', backlog, 0)
   if not task or not may_start(task) then break end

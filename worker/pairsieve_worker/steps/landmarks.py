@@ -49,23 +49,37 @@ class Landmarks(BaseModel):
 class Surveyor:
     """Finds the landmarks of a source's chunks, one after another."""
 
-    def __init__(self) -> None:
-        self._last = Landmarks()
+    def __init__(self, known: Landmarks | None = None) -> None:
+        self._last = known or Landmarks()
+        self.stamps = dict(self._last.archives)
+
+    def stamp(self, rows: pa.Table) -> dict[str, str | None]:
+        """The rows' archives, each as it was when it was first seen."""
+        stamps = {uri: self.stamps.get(uri) or _stamp(uri) for uri in _stored(rows, True).unique().to_pylist()}
+        self.stamps |= stamps
+        return stamps
 
     def survey(self, rows: pa.Table) -> Landmarks:
-        stored = rows.select(["uri", "offset"]).filter(pc.invert(pc.match_substring_regex(rows["uri"], WEB_PATTERN)))
-        is_member, last = stored["offset"].is_valid(), self._last
-        archives = stored["uri"].filter(is_member).unique().to_pylist()
-        folders = defaultdict(list)
-        for uri in stored["uri"].filter(pc.invert(is_member)).to_pylist():
+        folders, last = defaultdict(list), self._last
+        for uri in _stored(rows, False).to_pylist():
             folders[folder_of(uri)].append(uri)
         chosen = sorted(folders)[:: -(-len(folders) // _MOST_FOLDERS) or 1]
         witnesses = {folder: last.witnesses.get(folder) or _witnesses(folders[folder]) for folder in chosen}
         self._last = Landmarks(
-            archives={uri: last.archives.get(uri) or _stamp(uri) for uri in archives},
+            archives=self.stamp(rows),
             witnesses={folder: uris for folder, uris in witnesses.items() if uris},
         )
         return self._last
+
+    def after(self, tables: list[pa.Table]) -> Landmarks:
+        """What to hand to the surveyor who goes on from these last rows."""
+        places = [table.select(["uri", "offset"]) for table in tables]
+        return self.survey(pa.concat_tables(places)) if places else self._last
+
+
+def _stored(rows: pa.Table, in_archives: bool) -> pa.ChunkedArray:
+    uris = rows["uri"].filter(pc.equal(rows["offset"].is_valid(), in_archives))
+    return uris.filter(pc.invert(pc.match_substring_regex(uris, WEB_PATTERN)))
 
 
 def _is_local(uri: str) -> bool:

@@ -3,6 +3,7 @@
 import time
 
 from pairsieve.jobs.ledger import Ledger
+from pairsieve.jobs.size_limits import RowLimit
 from pairsieve.schema.estimate import Estimate
 from pairsieve.schema.report import Report
 from pairsieve_worker.report.estimate.caps import left_by_balance
@@ -25,6 +26,7 @@ def estimate(ledger: Ledger, report: Report, pace: dict[str, float], cores: int)
     per_kept = kept / report.kept if report.kept else 1
     duration = expected_duration(spec, report, pace, time.time(), per_row, per_kept, cores)
     output_bytes, ledger_bytes = expected_bytes(ledger, per_row, per_kept)
+    refusal = RowLimit.of(spec).refusal(rows)
     return Estimate(
         seed=spec.sample.seed,
         source_rows=rows,
@@ -35,7 +37,7 @@ def estimate(ledger: Ledger, report: Report, pace: dict[str, float], cores: int)
         seconds=duration.seconds and round(duration.seconds, 1),
         output_bytes=output_bytes,
         ledger_bytes=ledger_bytes,
-        notes=[*retention.notes, *duration.notes],
+        notes=[*([f"The full run would be refused. {refusal}"] if refusal else []), *retention.notes, *duration.notes],
     )
 
 
