@@ -53,9 +53,7 @@ def time_many_files(folder: Path, files: int, rows: int, delay: float, workers: 
                 [file.stat().st_mtime - accepted for file in (api.folder(job) / "ledger" / part).iterdir()]
                 for part in ("rows", "measured")
             )
-            print(
-                f"{count} workers: first chunk measured after {min(measured):.1f} s, all read after {max(written):.1f} s"
-            )
+            print(f"{count} workers: first chunk measured at {min(measured):.1f} s, all read at {max(written):.1f} s")
             api.client.delete(job)
 
 

@@ -19,7 +19,7 @@ from tests.sources.reading import JPEG
 
 ROWS = [{"key": f"k{row}", "image": f"{row}.jpg", "caption": f"A soft pattern, number {row}"} for row in range(30)]
 TEXT_ONLY = {"load": {"enabled": False}}
-SPLITS = TEXT_ONLY | {"export": {"splits": {"train": 0.5, "test": 0.5}}}
+SPLITS = TEXT_ONLY | {"export": {"splits": {"test": 0.5}}}
 
 
 @pytest.fixture
@@ -77,7 +77,7 @@ def test_the_command_refuses_and_goes_on_once_the_limit_is_raised(tmp_path):
         command = ["curate", tmp_path / name, "--out", tmp_path / out, *flags(SPLITS)]
         return run(*command, code=code, data_dir=tmp_path / "data", limits__undivided_rows=most).stderr
 
-    assert "PAIRSIEVE_LIMITS__UNDIVIDED_ROWS" in curate("rows.parquet", "known", 2, 20)
+    assert "PAIRSIEVE_LIMITS__UNDIVIDED_ROWS" in curate("rows.parquet", "known", 1, 20)
     assert not (tmp_path / "known").exists()
     assert "PAIRSIEVE_LIMITS__UNDIVIDED_ROWS" in curate("rows.jsonl", "counted", 1, 20)
     curate("rows.jsonl", "counted", 0, 30)

@@ -10,7 +10,7 @@ from tests.sources.forms import as_jsonl, as_parquet, write_folder, write_tar
 
 TARS = 40  # five tasks' worth on the web, and one's on a disk
 TEXT_ONLY = {"load": {"enabled": False}}
-SPLITS = TEXT_ONLY | {"export": {"splits": {"train": 0.5, "test": 0.5}}}
+SPLITS = TEXT_ONLY | {"export": {"splits": {"test": 0.5}}}
 ROWS = [{"caption": f"A soft pattern of colours, number {number}"} for number in range(30)]
 
 
@@ -76,7 +76,7 @@ def test_job_rows(small, tmp_path):
     with pytest.raises(TooLarge, match="has 30 rows"):
         small.client.submit(source, TEXT_ONLY, upload=True)
     assert small.curate(source, TEXT_ONLY, limit=25).input == 25
-    notes = small.client.report(small.curate(source, TEXT_ONLY, sample=10)).estimate.notes
+    notes = small.client.report(small.curate(source, TEXT_ONLY, sample=10)).full_run.notes
     assert notes[0].startswith("The full run would be refused. The job has 30 rows")
 
 
