@@ -58,6 +58,17 @@ def test_two_workers_finish_one_job_from_a_bucket(s3, site, manifest, undisturbe
     assert site.api.http.post("/v1/jobs", json={"source": f"{DATA}/jobs/{job.id}/shards"}).status_code == 403
 
 
+def test_two_workers_read_many_files_from_a_bucket(s3, site):
+    captions = [f"A soft pattern of colours, number {number}" for number in range(30)]
+    s3.pipe(
+        {f"pairs/input/many/{at:02d}.jsonl": json.dumps({"caption": one}).encode() for at, one in enumerate(captions)}
+    )
+    job = site.api.curate("s3://pairs/input/many", {"load": {"enabled": False}})
+    verdicts = site.api.client.verdicts(job)
+    assert [(one.key, one.caption) for one in verdicts] == [(str(row), one) for row, one in enumerate(captions)]
+    assert not [name for name in s3.find(f"{DATA}/jobs/{job.id}") if "/planning/" in name]
+
+
 def test_both_workers_download_and_either_reads_the_others_images(site):
     """One worker has threads for four chunks, so five that are held at once prove that both take part."""
     with ImageServer({f"{seed}": picture(seed) for seed in range(40)}) as web:

@@ -6,6 +6,7 @@ import pytest
 
 from pairsieve.guards.access import Access
 from pairsieve.guards.limits import Limits
+from pairsieve.jobs.redis.board import READING
 from pairsieve.jobs.redis.presence import WorkerInfo
 from pairsieve.jobs.redis.store import JobStore
 from pairsieve.jobs.spec import JobSpec
@@ -48,3 +49,13 @@ def test_nobody_waits_for_another_jobs_captions(store):
     store.board.advance("a", "decide", add=["recaption:0:token"], set={"then": "decide:token"}, done=True)
     store.board.sweep(1)
     assert deciding(store) == ["b"]
+
+
+def test_files_are_read_beside_a_backlog_of_chunks_and_jobs_share_the_readers(store):
+    board = store.board
+    board.presence.announce(WorkerInfo(name="one", threads=3))
+    for job, readers in {"a": 4, "b": 2}.items():
+        measured(store, job, None)
+        board.advance(job, add=[*(f"measure:{chunk}" for chunk in range(20)), "plan:files:1"], set={READING: 1})
+        sent = store.redis.hkeys(f"pairsieve:job:{job}:sent")
+        assert (b"plan:files:1" in sent, len(sent), board.files_at_once()) == (True, 3 + 3 + 1, readers)

@@ -3,7 +3,7 @@
 from pairsieve.guards.access import Access
 from pairsieve.guards.limits import Limits
 from pairsieve.schema.rows import Columns
-from pairsieve.sources import open_source
+from pairsieve.sources import open_source, tables_at
 from pairsieve.sources.extras import combine
 from pairsieve.sources.fetch import read_images
 
@@ -22,6 +22,11 @@ def opened(source, access=None, limits=None, **columns):
 
 def rows(source, **options):
     return combine(list(opened(source, **options).tables())).to_pylist()
+
+
+def rows_by_address(source):
+    """As tasks read them, which have not listed the source."""
+    return combine(list(tables_at(opened(source).addresses(), Columns(), Access(), Limits()))).to_pylist()
 
 
 def pick(source, *names, **options):

@@ -12,7 +12,7 @@ from pairsieve.sources.fetch import read_images
 from pairsieve.sources.stores import file_system
 from tests.sources.forms import write_forms, write_tar
 from tests.sources.hub import Hub
-from tests.sources.reading import PAIRS, opened, pairs, pick
+from tests.sources.reading import PAIRS, opened, pairs, pick, rows, rows_by_address
 
 REPOSITORY = "hf://datasets/team/photos"
 
@@ -42,6 +42,12 @@ def test_a_dataset_on_the_hub(hub, forms):
         assert pairs(REPOSITORY + source, access=Access(paths=["hf://datasets/team"])) == PAIRS
     hub.files |= forms
     assert {name: pairs(f"{REPOSITORY}/{name}") for name in forms} == dict.fromkeys(forms, PAIRS)
+
+
+def test_files_on_the_hub_are_read_by_their_addresses(hub, forms):
+    hub.files |= forms
+    source = f"{REPOSITORY}/{{{','.join(forms)}}}"
+    assert rows_by_address(source) == rows(source)
 
 
 def test_neighbours_in_a_shard_are_one_request_for_their_own_bytes(hub, tmp_path):

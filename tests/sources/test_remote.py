@@ -19,7 +19,7 @@ from pairsieve.sources.fetch import read_images
 from pairsieve.sources.stores import file_system
 from pairsieve.storage.folder import Folder
 from tests.sources.forms import as_jsonl, write_forms
-from tests.sources.reading import PAIRS, opened, pairs, pick, rows
+from tests.sources.reading import PAIRS, opened, pairs, pick, rows, rows_by_address
 
 SELF_CONTAINED = ["tar", "tar.gz", "scattered tar", "tar braces", "zip", "stored zip", "bytes.parquet", "base64.jsonl"]
 
@@ -117,6 +117,11 @@ def test_forms_on_s3(bucket, forms):
     assert found == dict.fromkeys(names, PAIRS)
     with pytest.raises(InvalidInput, match="No file found"):
         opened(f"{bucket}/gone.tar")
+
+
+def test_remote_files_are_read_by_their_addresses(server, bucket, forms):
+    for source in (f"{server}/ranges/{forms['tar braces']}?token=1", f"{bucket}/{forms['img2dataset']}"):
+        assert rows_by_address(source) == rows(source)
 
 
 def test_an_object_that_changes_changes_the_fingerprint(bucket):
