@@ -8,6 +8,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from types import SimpleNamespace
 
+import pyarrow as pa
 import pytest
 
 from pairsieve import sources
@@ -18,8 +19,10 @@ from pairsieve.jobs.ledger import Ledger
 from pairsieve.jobs.spec import JobSpec
 from pairsieve.recipe import resolve
 from pairsieve.storage.folder import Folder
+from pairsieve_worker.steps.landmarks import Landmarks
 from pairsieve_worker.steps.plan import plan
 from pairsieve_worker.steps.planning import relay
+from pairsieve_worker.steps.planning.parked import park, parked
 from pairsieve_worker.steps.task import Stopped
 from tests.sources.forms import as_jsonl, as_parquet, write_folder, write_tar
 from tests.sources.reading import JPEG
@@ -232,6 +235,13 @@ def test_a_chunk_keeps_the_witnesses_that_earlier_files_found(tmp_path, divide):
         files = Job(source, tmp_path / str(seed)).run(seed).ledger.files
         with files.parquet(Ledger.rows(6)) as parquet:
             assert set(files.notes(parquet)["witnesses"][str(tmp_path / "images")]) == {f"{tmp_path}/images/there.jpg"}
+
+
+def test_the_rows_of_tiny_files_are_parked_together_while_their_types_agree(tmp_path):
+    tables = [pa.table({"value": [value]}) for value in (1, 2, 3, 0.5, 1.5, 4)]
+    park(Folder.at(tmp_path), "rows.zip", tables, Landmarks)
+    with parked(Folder.at(tmp_path), "rows.zip") as rows:
+        assert list(rows.tables(skip=1)) == [pa.table({"value": values}) for values in ([2, 3], [0.5, 1.5], [4])]
 
 
 def test_small_files_share_a_task():

@@ -3,9 +3,11 @@
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import groupby
 
 import pyarrow as pa
 
+from pairsieve.sources.tables import MAX_BYTES, MAX_ROWS, in_batches
 from pairsieve.storage.folder import Folder
 from pairsieve_worker.steps.landmarks import Landmarks
 
@@ -17,12 +19,19 @@ def park(folder: Folder, name: str, tables: Iterable[pa.Table], landmarks: Calla
     """A zip of Arrow streams, each named by the count of rows up to its end. `landmarks` is called last."""
     rows = 0
     with folder.create(name) as file, zipfile.ZipFile(file, "w") as archive:
-        for table in filter(len, tables):
+        for table in _merged(filter(len, tables)):
             rows, sink = rows + len(table), pa.BufferOutputStream()
             with pa.ipc.new_stream(sink, table.schema, options=_PACKED) as stream:
                 stream.write_table(table)
             archive.writestr(str(rows), sink.getvalue().to_pybytes())
         archive.writestr(_LANDMARKS, landmarks().model_dump_json())
+
+
+def _merged(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Neighbours of one schema, since the rows of thousands of tiny files are handed on until they fill a chunk."""
+    for _, alike in groupby(tables, lambda table: table.schema):
+        for some in in_batches((table, table.nbytes + len(table) * MAX_BYTES // MAX_ROWS) for table in alike):
+            yield pa.concat_tables(some).combine_chunks() if len(some) > 1 else some[0]
 
 
 class Parked:
