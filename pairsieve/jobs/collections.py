@@ -5,18 +5,21 @@ has taken its number, which is all the locking there is. It holds across machine
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from pydantic import BaseModel, ConfigDict
 
 from pairsieve.errors import Conflict, InvalidInput, NotFound
+from pairsieve.jobs.segments import Segment, divided
 from pairsieve.jobs.spec import JobSpec
 from pairsieve.recipe import Recipe
 from pairsieve.recipe.options import nearest
 from pairsieve.schema.job import Deleted
-from pairsieve.storage.folder import Folder
+from pairsieve.storage.folder import FORMAT_VERSION, Folder
+from pairsieve.storage.row_reader import Part, RowReader
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,99}$"
+_WITH_SEGMENTS = 2  # the format of a version that has any, so that a release which knows none refuses it
 
 
 class Member(BaseModel):
@@ -25,9 +28,17 @@ class Member(BaseModel):
     job: str
     lineage: str
     replaces: list[str] = []  # a job, and those that it replaced in its turn
-    file: str
+    file: str  # in format 1, the Parquet file that has them all; otherwise only a name
     pairs: int
     relies_on: list[str]
+    segments: list[Segment] | None = None  # None in format 1
+
+    def layout(self) -> list[Segment]:
+        """Its segments, or those that a migration writes beside its file."""
+        return divided(self.file.removesuffix(".parquet"), self.pairs) if self.segments is None else self.segments
+
+    def files(self) -> set[str]:
+        return set([self.file] if self.segments is None else []).union(*(segment.files for segment in self.layout()))
 
 
 class Version(BaseModel):
@@ -77,7 +88,21 @@ class Collection:
         return any(member.lineage == spec.lineage or member.job == spec.replaces for member in members)
 
     def _version(self, name: str) -> Version:
-        return Version.model_validate(self.folder.read_json(f"versions/{name}"))
+        return Version.model_validate(self.folder.read_json(f"versions/{name}", _WITH_SEGMENTS))
+
+    def resolved(self, member: Member) -> Member:
+        """With its segments, if it is in format 1 and they have all been written."""
+        if member.segments is None and member.files() <= {member.file, *self.folder.walk(f"members/{member.job}")}:
+            return member.model_copy(update={"segments": member.layout()})
+        return member
+
+    def reader(self, members: Iterable[Member], listings: bool = False) -> RowReader:
+        """Of the members' records, or else their listings. A file in format 1 is both."""
+        parts: list[Part] = []
+        for member in map(self.resolved, members):
+            files = [(one.listing if listings else one.records, one.pairs) for one in member.layout()]
+            parts += [(self.folder, *file) for file in (files if member.segments else [(member.file, member.pairs)])]
+        return RowReader(parts)
 
     def info(self) -> CollectionInfo:
         version = self.latest()
@@ -110,14 +135,17 @@ class Collection:
         version = self.latest()
         if member in version.members:
             return True
-        members = [*(other for other in version.members if other.job != member.job), member]
-        return version.number == seen and self._publish(
-            Version(number=seen + 1, model=_model(recipe), hash=_hash(recipe), members=members)
-        )
+        members = [*(self.resolved(other) for other in version.members if other.job != member.job), member]
+        joined = Version(number=seen + 1, model=_model(recipe), hash=_hash(recipe), members=members)
+        if version.number != seen or not self._publish(joined):
+            return False
+        for name in {one.file for one in version.members if one.segments is None} - _files(members):
+            self.folder.remove(name)
+        return True
 
     def tidy(self, job_ids: list[str]) -> None:
         """Remove these jobs' files that the latest version does not name."""
-        named = {member.file for member in self.latest().members}
+        named = _files(self.latest().members)
         for name in {name for job in job_ids for name in self.folder.walk(f"members/{job}")} - named:
             self.folder.remove(name)
 
@@ -157,8 +185,10 @@ class Collection:
         return left
 
     def _publish(self, version: Version) -> bool:
+        has_segments = any(member.segments is not None for member in version.members)
+        record = version.model_dump() | {"format_version": _WITH_SEGMENTS if has_segments else FORMAT_VERSION}
         try:
-            self.folder.write_json(f"versions/{version.number:09d}.json", version.model_dump(), exclusive=True)
+            self.folder.write_json(f"versions/{version.number:09d}.json", record, exclusive=True)
         except FileExistsError:
             return False
         return True
@@ -174,6 +204,10 @@ def _info(name: str, version: Version) -> CollectionInfo:
     members = version.current()
     pairs = sum(member.pairs for member in members)
     return CollectionInfo(name=name, model=version.model, pairs=pairs, jobs=[member.job for member in members])
+
+
+def _files(members: list[Member]) -> set[str]:
+    return {name for member in members for name in member.files()}
 
 
 def _model(recipe: Recipe) -> str | None:

@@ -10,6 +10,7 @@ from pairsieve.storage.folder import Folder, footer_with
 
 SUFFIX = ".arrow"
 _ROWS_PER_BATCH, _BATCHES_PER_PIECE = 8, 512
+_FEW_ROWS = 64
 
 
 def write_records(folder: Folder, name: str, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
@@ -26,7 +27,7 @@ def write_records(folder: Folder, name: str, schema: pa.Schema, tables: Iterable
 
 def read_records(folder: Folder, name: str, rows: np.ndarray, columns: Sequence[str]) -> Iterator[pa.Table]:
     """`rows`, which ascend, in pieces, with those of `columns` that the file has."""
-    with _opened(folder, name, columns) as (reader, notes):
+    with _opened(folder, name, columns, _is_dense(rows)) as (reader, notes):
         size = notes["rows_per_batch"]
         needed, places = np.unique(rows // size, return_inverse=True)
         for start in range(0, len(needed), _BATCHES_PER_PIECE):
@@ -35,11 +36,16 @@ def read_records(folder: Folder, name: str, rows: np.ndarray, columns: Sequence[
             yield table.replace_schema_metadata().take((places[some] - start) * size + rows[some] % size)
 
 
+def _is_dense(rows: np.ndarray) -> bool:
+    """Whether an object store had better send all from the first row to the last, than each batch on request."""
+    return len(rows) > _FEW_ROWS and 2 * len(rows) > rows[-1] - rows[0]
+
+
 @contextmanager
 def _opened(
-    folder: Folder, name: str, columns: Sequence[str]
+    folder: Folder, name: str, columns: Sequence[str], is_dense: bool
 ) -> Iterator[tuple[pa.ipc.RecordBatchFileReader, dict[str, int]]]:
-    with folder.open_scattered(name) as file:
+    with folder.open(name) if is_dense and not folder.is_local else folder.open_scattered(name) as file:
         schema = pa.ipc.open_file(file).schema
         # With no field named, Arrow reads them all.
         fields = [at for at, column in enumerate(schema.names) if column in columns] or [0]

@@ -187,9 +187,10 @@ class Folder:
         with self.create(name, exclusive=exclusive, replace=replace) as file:
             file.write(text + b"\n")
 
-    def read_json(self, name: str) -> dict[str, Any]:
+    def read_json(self, name: str, newest: int = FORMAT_VERSION) -> dict[str, Any]:
+        """`newest` is for a kind of record that has later formats, which name their own `format_version`."""
         record: dict[str, Any] = orjson.loads(self.read(name))
-        self._check_version(name, record.pop("format_version", 0))
+        self._check_version(name, record.pop("format_version", 0), newest)
         return record
 
     def write_table(self, name: str, table: pa.Table, notes: Any = None, replace: bool = False, **options: Any) -> None:
@@ -219,11 +220,11 @@ class Folder:
         self._check_version(name, footer.get("format_version", 0))
         return footer["notes"]
 
-    def _check_version(self, name: str, version: int) -> None:
-        if version != FORMAT_VERSION:
+    def _check_version(self, name: str, version: int, newest: int = FORMAT_VERSION) -> None:
+        if not FORMAT_VERSION <= version <= newest:
             raise Conflict(
-                f"{self.locate(name)} has format version {version}, and this pairsieve reads {FORMAT_VERSION}. "
-                + ("Upgrade pairsieve." if version > FORMAT_VERSION else "It was not written by pairsieve.")
+                f"{self.locate(name)} has format version {version}, and this pairsieve reads {newest}. "
+                + ("Upgrade pairsieve." if version > newest else "It was not written by pairsieve.")
             )
 
 

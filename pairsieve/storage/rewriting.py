@@ -22,9 +22,9 @@ class Replacing(Folder):
             yield file
 
 
-def rewrite_table(folder: Folder, name: str, change: Callable[[pa.Table, int], pa.Table], to: str = "") -> None:
+def rewrite_table(folder: Folder, name: str, change: Callable[[pa.Table, int], pa.Table]) -> None:
     """`change` gets each row group and the place of its first row. The footer's notes and the compression stay."""
-    with folder.parquet(name) as old, folder.create(to or name, replace=True) as file:
+    with folder.parquet(name) as old, folder.create(name, replace=True) as file:
         schema, start = _nullable(old.schema_arrow), 0
         columns = [old.metadata.row_group(0).column(at) for at in range(len(old.schema))] if old.num_row_groups else []
         packed = [column.path_in_schema for column in columns if column.compression != "UNCOMPRESSED"]

@@ -61,11 +61,15 @@ class RowReader:
     def of(cls, table: pa.Table) -> "RowReader":
         return cls([table])
 
+    @classmethod
+    def joined(cls, readers: Iterable["RowReader"]) -> "RowReader":
+        return cls([part for reader in readers for part in reader._parts])
+
     def __len__(self) -> int:
         return int(self._starts[-1])
 
     def __add__(self, other: "RowReader") -> "RowReader":
-        return RowReader(self._parts + other._parts)
+        return RowReader.joined([self, other])
 
     def read(self, ids: np.ndarray, schema: pa.Schema) -> pa.Table:
         """The columns of `schema`. One that a file lacks is null."""

@@ -11,7 +11,6 @@ from pairsieve.jobs.copies import Verdict, by_key, original_rows
 from pairsieve.jobs.ledger import Ledger
 from pairsieve.jobs.search.verdict_file import VerdictFile
 from pairsieve.schema.records import to_records
-from pairsieve.storage.row_reader import RowReader
 
 Matches = list[tuple[Verdict, Verdict]]
 _HELD = pa.schema({"key": pa.string(), "width": pa.int64(), "height": pa.int64(), "thumbnail": pa.binary()})
@@ -33,9 +32,9 @@ def held_originals(ledger: Ledger, pairs: list[Verdict]) -> Matches:
         for member in (member for member in collection.latest().members if member.job in waiting and member.pairs):
             waiting.remove(member.job)
             copies = [pair for pair in pairs if pair["duplicate_of_job"] == member.job]
-            reader = RowReader([(collection.folder, member.file, member.pairs)])
-            rows = by_key(reader, collection.folder.read_table(member.file, ["key"])["key"], copies)
-            found += _matched(copies, rows, partial(reader.read, schema=_HELD))
+            listing = collection.reader([member], listings=True)
+            rows = by_key(listing, listing.column(np.arange(member.pairs), "key", pa.string()), copies)
+            found += _matched(copies, rows, partial(collection.reader([member]).read, schema=_HELD))
     return [(copy, original | {"kept": True}) for copy, original in found]
 
 

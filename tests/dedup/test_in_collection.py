@@ -7,18 +7,12 @@ import pytest
 from benchmarks.edits import EDITS
 from benchmarks.ledgers import reader_of, row
 from pairsieve.recipe.dedup import DedupOptions
-from pairsieve.storage.folder import Folder
-from pairsieve.storage.row_reader import RowReader
-from pairsieve_worker.dedup.in_collection import find_in_collection, write_collection_file
+from pairsieve_worker.dedup.in_collection import find_in_collection
 
 
-def collection(tmp_path, rows, captions):
-    """Of `rows` but the first, in two files."""
-    folder, reader = Folder.at(tmp_path), reader_of(rows)
-    for name, ids in (("a", [2, 1]), ("b", range(3, len(rows)))):
-        keys, texts = pa.array([f"key{n}" for n in ids]), pa.array([captions[n] for n in ids])
-        write_collection_file(reader, np.array(ids), keys, folder, name, texts)
-    return RowReader([(folder, "a", 2), (folder, "b", len(rows) - 3)])
+def collection(rows, captions):
+    """Of `rows` but the first."""
+    return reader_of([one | {"caption": text} for one, text in zip(rows, captions, strict=True)][1:], with_files=False)
 
 
 @pytest.mark.parametrize(
@@ -30,9 +24,8 @@ def collection(tmp_path, rows, captions):
         ("none", [-1] * 5),
     ],
 )
-def test_copies_of_members_are_found(method, expected, photos, context, tmp_path):
-    members = collection(tmp_path, [row(photo) for photo in photos[:4]], "abcd")
-    assert members.column(np.arange(3), "key", pa.string()).to_pylist() == ["key1", "key2", "key3"]
+def test_copies_of_members_are_found(method, expected, photos, context):
+    members = collection([row(photo) for photo in photos[:4]], "abcd")
     mirrored = row(EDITS["mirrored"](photos[3], Random(0)))
     reader = reader_of([row(photos[0]), row(photos[1]), row(EDITS["shrunk"](photos[2], Random(0))), mirrored, mirrored])
     assert (
@@ -43,8 +36,8 @@ def test_copies_of_members_are_found(method, expected, photos, context, tmp_path
     )
 
 
-def test_with_captions_only_the_member_with_the_same_one_counts(photos, context, tmp_path):
-    members = collection(tmp_path, [row(photos[0])] * 30, [f"caption {n}" for n in range(30)])
+def test_with_captions_only_the_member_with_the_same_one_counts(photos, context):
+    members = collection([row(photos[0])] * 30, [f"caption {n}" for n in range(30)])
     shrunk = row(EDITS["shrunk"](photos[0], Random(0)))
     reader, captions = (
         reader_of([shrunk, row(photos[0]), shrunk, row(photos[1])]),

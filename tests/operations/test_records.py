@@ -2,6 +2,7 @@
 
 import json
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -30,7 +31,14 @@ def test_every_stored_record_has_a_format_version(cluster, manifest):
     versions = {file: json.loads(file.read_text()) for file in files if file.suffix == ".json"} | {
         file: json.loads(pq.read_metadata(file).metadata[b"pairsieve"]) for file in files if file.suffix == ".parquet"
     }
-    assert {record["format_version"] for record in versions.values()} == {FORMAT_VERSION}
+    for file in (file for file in files if file.suffix == ".arrow"):
+        versions[file] = json.loads(pa.ipc.open_file(file).schema.metadata[b"pairsieve"])
+    later = {
+        (file.parent.name, one["format_version"])
+        for file, one in versions.items()
+        if one["format_version"] != FORMAT_VERSION
+    }
+    assert later == {("versions", 2)}
     assert {file.parent.name for file in versions} >= {"ledger", "rows", "measured", "shards", "versions"}
     assert {file.suffix for file in files if file not in versions} == {".tar", ".html", ".pairsieve"}
 

@@ -63,6 +63,8 @@ def test_its_collection_is_read_and_joined_and_its_job_revised(server, jobs):
     ]
     copy, new = server.verdicts(server.curate(pairs, {"recaption": OFF}, collection="photos"))
     assert (copy["duplicate_of"], copy["duplicate_of_job"], new["kept"]) == ("00005", photos.id, True)
+    stored = server.folder(photos).parents[1] / "collections/photos/members" / photos.id
+    assert sorted(file.name.partition(".")[2] for file in stored.iterdir()) == ["arrow", "index.arrow", "parquet"]
 
     revision = client.wait(client.revise(photos, {"aesthetic": {"checks": False, "min_score": 0}}))
     assert reasons(server.verdicts(revision)) == ["truncated", None, None]

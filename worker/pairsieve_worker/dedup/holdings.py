@@ -5,19 +5,25 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from pairsieve.jobs import segments
 from pairsieve.jobs.collections import Collection, Member
 from pairsieve.jobs.ledger import Ledger
 from pairsieve.jobs.spec import JobSpec
 from pairsieve.recipe import Recipe
 from pairsieve.storage.folder import Folder
 from pairsieve.storage.row_reader import RowReader
+from pairsieve_worker.dedup import thresholds
 from pairsieve_worker.dedup.context import dedup_context
-from pairsieve_worker.dedup.in_collection import find_in_collection, write_collection_file
+from pairsieve_worker.dedup.in_collection import find_in_collection
+from pairsieve_worker.dedup.index.blocks import blocks_of
+from pairsieve_worker.dedup.index.migration import migrate
+from pairsieve_worker.dedup.index.search import find_by_index
+from pairsieve_worker.dedup.index.writing import store_segment
 from pairsieve_worker.engine.context import MeasureContext
 
 # Each job whose kept images count as kept already, with its collection.
 Held = Sequence[tuple[Collection, Member]]
-SEGMENT_ROWS = 2**62
+SEGMENT_ROWS = segments.SEGMENT_ROWS
 
 
 class Holdings:
@@ -38,9 +44,15 @@ class Holdings:
 
     def member(self, digest: str, pairs: int, relies_on: list[str]) -> Member:
         """Writes nothing: see `write_segment`. `digest` is of the rows that enter."""
-        spec, name = self._spec, f"members/{self._spec.id}/{digest}.parquet"
+        spec, name = self._spec, f"members/{self._spec.id}/{digest}"
         return Member(
-            job=spec.id, lineage=spec.lineage, replaces=self._replaces, file=name, pairs=pairs, relies_on=relies_on
+            job=spec.id,
+            lineage=spec.lineage,
+            replaces=self._replaces,
+            file=name,
+            pairs=pairs,
+            relies_on=relies_on,
+            segments=segments.divided(name, pairs),
         )
 
 
@@ -50,9 +62,9 @@ def write_segment(ledger: Ledger, member: Member, number: int, entries: pa.Table
     They count only once `report` has joined the collection.
     """
     folder = Collection(ledger.data, ledger.spec.collection or "").folder
-    if not folder.has(member.file):
-        keys, captions = (entries[name].combine_chunks() for name in ("key", "caption"))
-        write_collection_file(RowReader(ledger.parts()), entries["row"].to_numpy(), keys, folder, member.file, captions)
+    entries, reader = entries.sort_by("row"), RowReader(ledger.parts())
+    rows, texts = entries["row"].to_numpy(), entries.select(["key", "caption"])
+    context.processes.call(store_segment, folder, member.layout()[number], reader, rows, texts)
 
 
 def held_against(data: Folder, recipe: Recipe, joining: JobSpec | None = None) -> Held:
@@ -61,16 +73,24 @@ def held_against(data: Folder, recipe: Recipe, joining: JobSpec | None = None) -
 
 
 def find_held(
-    reader: RowReader, rows: np.ndarray, captions: pa.Array, held: Held, context: MeasureContext
+    reader: RowReader, rows: np.ndarray, captions: pa.Array, held: Held, context: MeasureContext, migrates: bool = True
 ) -> dict[int, tuple[str, str, str]]:
-    """For the rows that a collection holds a copy of: that copy's key, job and collection."""
+    """For the rows that a collection holds a copy of: that copy's key, job and collection.
+
+    With `migrates`, members in format 1 first get their segments. A single pair should not wait for that.
+    """
     held, options = [(collection, member) for collection, member in held if member.pairs], context.recipe.dedup
     if not held or not len(rows):
         return {}
-    stored = RowReader([(collection.folder, member.file, member.pairs) for collection, member in held])
-    found = find_in_collection(
-        reader, rows, captions if options.keep_different_captions else None, stored, options, dedup_context(context)
-    )
+    for collection, member in held if migrates else []:
+        migrate(collection, member, context)
+    held = [(collection, collection.resolved(member)) for collection, member in held]
+    stored = RowReader.joined(collection.reader([member]) for collection, member in held)
+    texts = captions if options.keep_different_captions else None
+    if len(stored) <= thresholds.SMALL_SEARCH:
+        found = find_in_collection(reader, rows, texts, stored, options, dedup_context(context))
+    else:
+        found = find_by_index(reader, rows, texts, stored, blocks_of(held), options, dedup_context(context))
     ids, which = np.unique(found[found >= 0], return_inverse=True)
     owners = np.searchsorted(np.cumsum([member.pairs for _, member in held]), ids, side="right")
     keys = stored.column(ids, "key", pa.string()).to_pylist()

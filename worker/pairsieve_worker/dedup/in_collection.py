@@ -1,40 +1,14 @@
-"""The images that a collection holds: writing them down, and finding new rows among them."""
+"""Finds new rows among the images of a collection, all of which it reads. `index/` does so for a large one."""
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from pairsieve.recipe.dedup import DedupOptions
-from pairsieve.storage.folder import Folder, footer_with
 from pairsieve.storage.row_reader import RowReader
 from pairsieve_worker.dedup.context import DedupContext
 from pairsieve_worker.dedup.findings import same_bytes
 from pairsieve_worker.dedup.methods import matcher_for
 from pairsieve_worker.dedup.pairs import distinct, first_alike, member_of
-from pairsieve_worker.images.fingerprint import FINGERPRINT_SCHEMA
-
-_MEASURED = pa.schema(
-    [
-        *FINGERPRINT_SCHEMA,
-        *pa.schema({"sha256": pa.string(), "hash": pa.string(), "embedding": pa.binary()}),
-        *pa.schema({"width": pa.int64(), "height": pa.int64()}),
-    ]
-)
-_ROWS_PER_GROUP, _ROWS_PER_READ = 256, 16_384
-
-
-def write_collection_file(
-    reader: RowReader, ids: np.ndarray, keys: pa.Array, folder: Folder, name: str, captions: pa.Array | None = None
-) -> None:
-    """One Parquet file with a row for each of `ids`, in ascending order. `keys` and `captions` align with `ids`."""
-    order = np.argsort(ids)
-    texts = {"key": keys, "caption": pa.nulls(len(ids)) if captions is None else captions}
-    schema = pa.schema([*pa.schema(dict.fromkeys(texts, pa.string())), *_MEASURED], footer_with())
-    plain = {"compression": "none", "use_dictionary": False, "write_statistics": False}
-    with folder.create(name) as file, pq.ParquetWriter(file, schema, **plain) as writer:
-        for some in (order[start : start + _ROWS_PER_READ] for start in range(0, len(ids), _ROWS_PER_READ)):
-            columns = [*(text.take(some) for text in texts.values()), *reader.read(ids[some], _MEASURED).columns]
-            writer.write_table(pa.table(columns, schema=schema), _ROWS_PER_GROUP)
 
 
 def find_in_collection(

@@ -16,8 +16,9 @@ from pairsieve_worker.dedup.confirm import confirm
 from pairsieve_worker.dedup.context import DedupContext
 from pairsieve_worker.dedup.hashes import having_close_hashes
 from pairsieve_worker.dedup.neighbours import nearest, neighbours
+from pairsieve_worker.dedup.outlines import outlines
 from pairsieve_worker.dedup.pairs import distinct, rows_of
-from pairsieve_worker.dedup.thumbnails.align import align, correlations, pixels_of
+from pairsieve_worker.dedup.thumbnails.align import align, correlations
 from pairsieve_worker.dedup.thumbnails.judge import Ruling, judge
 from pairsieve_worker.dedup.thumbnails.network import shipped
 from pairsieve_worker.images.fingerprint import unpack
@@ -125,7 +126,7 @@ class PixelMatcher:
         return self._reader.matrix(ids, "sketch", np.uint8)
 
     def _outlines(self, ids: np.ndarray) -> np.ndarray:
-        return torch.cat([_outline(some) for some in torch.from_numpy(self._sketches(ids)).split(1024)]).numpy()
+        return outlines(self._sketches(ids))
 
     def _in_batches(self, name: str, count: int, on_cpu: int, on_gpu: int, run: Callable[[slice], T]) -> list[T]:
         """A CPU is fastest on batches that fit its cache, a GPU on few large ones."""
@@ -143,12 +144,3 @@ class PixelMatcher:
 
 def _joined(rulings: list[Ruling]) -> Ruling:
     return Ruling(*(torch.cat(parts).cpu() for parts in zip(*rulings, strict=True)))
-
-
-def _outline(sketches: Tensor) -> Tensor:
-    """A sketch's coarse layout as a unit vector, which is the same for its mirror image."""
-    small = torch.nn.functional.avg_pool2d(pixels_of(sketches), 2)
-    left, right = (small - small.mean((1, 2), keepdim=True)).chunk(2, 2)
-    halves = torch.cat([left + right.flip(2), (left - right.flip(2)).abs()], 2)
-    # The constant gives a blank picture a direction too.
-    return torch.nn.functional.normalize(halves.flatten(1) + 1)

@@ -5,12 +5,12 @@ from functools import partial
 import numpy as np
 
 from pairsieve.storage.row_reader import RowReader
+from pairsieve_worker.dedup import thresholds
 from pairsieve_worker.dedup.context import DedupContext
 from pairsieve_worker.dedup.neighbours import neighbours
 from pairsieve_worker.dedup.pairs import rows_of
 
 _PAIRS_AT_ONCE = 16_384
-_ROUNDING = 0.002  # the error of a cosine in half precision
 
 
 class SemanticMatcher:
@@ -19,7 +19,9 @@ class SemanticMatcher:
         self._min_cosine, self._context = min_cosine, context
 
     def propose(self, queries: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        return neighbours(self._embeddings, queries, targets, self._min_cosine - _ROUNDING, self._context)
+        return neighbours(
+            self._embeddings, queries, targets, self._min_cosine - thresholds.COSINE_ROUNDING, self._context
+        )
 
     def compare(self, pairs: np.ndarray) -> np.ndarray:
         ids, places = rows_of(pairs)

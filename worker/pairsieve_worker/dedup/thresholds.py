@@ -11,6 +11,7 @@ RULES_VERSION = 2
 
 # Proposing pairs.
 MIN_EMBEDDING_COSINE = 0.7
+COSINE_ROUNDING = 0.002  # the error of a cosine in half precision
 MAX_HASH_DISTANCE = 8  # bits of a 64-bit pHash
 MIN_OUTLINE_COSINE = 0.5  # where there are no embeddings
 MIN_OUTLINE_COSINE_WITH_CLOSE_HASH = 0.8

@@ -102,7 +102,7 @@ def score(resources: Resources, batch: list[tuple[ScoreCall, bytes]]) -> list[di
         rows = np.flatnonzero(sheet.equals("load_status", "ok"))
         held = held_against(resources.settings.data, recipe)
         captions = sheet.column("caption").take(rows).combine_chunks()
-        winners.held = find_held(RowReader.of(sheet.table()), rows, captions, held, context)
+        winners.held = find_held(RowReader.of(sheet.table()), rows, captions, held, context, migrates=False)
         drop_held(judgement, winners)
     if writes:
         winners.recaptioned = sheet.equals("load_status", "ok")

@@ -4,14 +4,15 @@ import numpy as np
 import pyarrow as pa
 
 from pairsieve.jobs.collections import Collection, Member
+from pairsieve.jobs.segments import Segment, spans
 from pairsieve.storage.folder import Folder
-from pairsieve.storage.rewriting import rewrite_table
-from pairsieve.storage.row_reader import RowReader
 from pairsieve.storage.turns import turn_in
 from pairsieve_worker.dedup.copies_of import MEASURED, Images
+from pairsieve_worker.dedup.index.writing import store_segment
 from pairsieve_worker.dedup.marks import is_marked, read_marks
 from pairsieve_worker.engine.context import MeasureContext
 from pairsieve_worker.engine.stage import fingerprint_of
+from pairsieve_worker.processes.pool import ProcessPool
 from pairsieve_worker.steps.takedown.copies import copies_among
 
 ENTRY = pa.schema([*MEASURED, *pa.schema({"key": pa.string(), "job": pa.string()})])
@@ -21,8 +22,7 @@ def entries_of(collection: Collection, sought: Images, marks: pa.Table, context:
     """The `job` and `key` of each entry that is a copy, with what its mark is made from."""
     with turn_in(collection.folder):
         members = [member for member in collection.latest().members if member.pairs]
-        reader = _reader(collection, members)
-        same = np.flatnonzero(is_marked(marks, "sha256", reader.column(np.arange(len(reader)), "sha256", pa.string())))
+        reader, same = collection.reader(members), _marked(collection, members, marks)
         ids = np.unique(np.concatenate([same, *copies_among(Images(reader), sought, context)]))
         owners = np.searchsorted(np.cumsum([member.pairs for member in members]), ids, side="right")
         return (
@@ -32,24 +32,30 @@ def entries_of(collection: Collection, sought: Images, marks: pa.Table, context:
         )
 
 
-def clear_collection(collection: Collection, ledger: Folder, marks_file: str) -> None:
+def clear_collection(collection: Collection, ledger: Folder, marks_file: str, processes: ProcessPool) -> None:
+    """A segment that had any is written anew, with an index that was not trained on them."""
     marks = read_marks([(ledger, marks_file)])
 
     def cleared(member: Member) -> Member:
-        digests = _reader(collection, [member]).column(np.arange(member.pairs), "sha256", pa.string())
-        gone = np.flatnonzero(is_marked(marks, "sha256", digests))  # `entries_of` has marked the copies' files
+        gone = _marked(collection, [member], marks)  # `entries_of` has marked the copies' files
         if not len(gone):
             return member
-        place, _, old = member.file.rpartition("/")
-        folder, name = collection.folder / place, f"{fingerprint_of([old, marks_file])}.parquet"
-        folder.remove_drafts()
-        rewrite_table(folder, old, lambda part, at: part.filter(~np.isin(at + np.arange(len(part)), gone)), to=name)
-        return member.model_copy(update={"file": f"{place}/{name}", "pairs": member.pairs - len(gone)})
+        (collection.folder / f"members/{member.job}").remove_drafts()
+        segments = []
+        for segment, rows in spans(member.layout()):
+            if len(left := np.setdiff1d(rows, gone)) < segment.pairs:
+                name = f"members/{member.job}/{fingerprint_of([segment.name, marks_file])}"
+                segment = Segment(name=name, pairs=len(left))
+            if len(left):
+                processes.call(store_segment, collection.folder, segment, collection.reader([member]), left)
+                segments.append(segment)
+        return member.model_copy(update={"segments": segments, "pairs": member.pairs - len(gone)})
 
     with turn_in(collection.folder):
         collection.folder.adopt(marks_file, ledger)
         collection.amend(cleared)
 
 
-def _reader(collection: Collection, members: list[Member]) -> RowReader:
-    return RowReader([(collection.folder, member.file, member.pairs) for member in members])
+def _marked(collection: Collection, members: list[Member], marks: pa.Table) -> np.ndarray:
+    listing = collection.reader(members, listings=True)
+    return np.flatnonzero(is_marked(marks, "sha256", listing.column(np.arange(len(listing)), "sha256", pa.string())))

@@ -19,6 +19,7 @@ from pairsieve.storage.turns import turn_in
 from pairsieve_worker.dedup.marks import own_marks
 from pairsieve_worker.models.borrowing import LOAN
 from pairsieve_worker.processes.forking import FORKER
+from pairsieve_worker.processes.pool import ProcessPool
 from pairsieve_worker.steps.resources import Resources
 from pairsieve_worker.steps.takedown.clear_collection import clear_collection
 from pairsieve_worker.steps.takedown.clear_ledger import clear_ledger
@@ -54,7 +55,7 @@ def take_down(
             raise Conflict(f"Job {ledger.spec.id} has not succeeded. Let it finish first, or delete it.")
         if ledger.files.has(_PENDING) and not request.dry_run:
             ledger.remove_scratch()
-            _carry_out(ledger, begun := Plan.model_validate(ledger.files.read_json(_PENDING)))
+            _carry_out(ledger, begun := Plan.model_validate(ledger.files.read_json(_PENDING)), resources.processes)
             if begun.request == asked:
                 return begun.answer
         recipe = ledger.spec.recipe.model_copy(update={"load": LoadOptions()})  # no checksum is to be matched
@@ -64,7 +65,7 @@ def take_down(
         if plan.report and not request.dry_run:
             plan.request, plan.marks_file = asked, _write_marks(ledger, marks)
             ledger.files.write_json(_PENDING, plan.model_dump(mode="json"))
-            _carry_out(ledger, plan)
+            _carry_out(ledger, plan, resources.processes)
         return plan.answer
 
 
@@ -75,15 +76,15 @@ def _write_marks(ledger: Ledger, marks: pa.Table) -> str:
     return name
 
 
-def _carry_out(ledger: Ledger, plan: Plan) -> None:
+def _carry_out(ledger: Ledger, plan: Plan, processes: ProcessPool) -> None:
     try:
-        _change(ledger, plan)
+        _change(ledger, plan, processes)
     except FileNotFoundError:  # a job that has only just ended removes the drafts in its folder
-        _change(Ledger(ledger.out, ledger.data), plan)
+        _change(Ledger(ledger.out, ledger.data), plan, processes)
     ledger.files.remove(_PENDING)
 
 
-def _change(ledger: Ledger, plan: Plan) -> None:
+def _change(ledger: Ledger, plan: Plan, processes: ProcessPool) -> None:
     """What gets published goes first. The report's page is made from all the rest."""
     spec, rows = ledger.spec, np.array([pair.row for pair in plan.answer.pairs], int)
     assert plan.report
@@ -91,5 +92,5 @@ def _change(ledger: Ledger, plan: Plan) -> None:
     rewrite_verdicts(ledger, rows)
     clear_ledger(Inventory(ledger), rows, own_marks(ledger.files))
     if collection := holding(ledger):
-        clear_collection(collection, ledger.files, plan.marks_file)
+        clear_collection(collection, ledger.files, plan.marks_file, processes)
     rewrite_report(ledger, plan.report)
