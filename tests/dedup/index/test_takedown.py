@@ -4,7 +4,7 @@ import pytest
 from pairsieve.jobs.collections import Collection
 from pairsieve.storage.folder import Folder
 from pairsieve_worker.dedup.index.migration import migrate
-from pairsieve_worker.dedup.marks import digests_of
+from pairsieve_worker.dedup.marks import plain_marks
 from pairsieve_worker.steps.takedown.clear_collection import clear_collection
 from tests.dedup.index.stored import FILLERS, join, keys_found
 from tests.steps.takedown.traces import found
@@ -18,7 +18,7 @@ def test_a_segment_is_as_if_it_had_never_had_the_image(state, collection, table,
         migrate(collection, member, context)
     traces = {name: photo[name][-300:-200] for name in ("thumbnail", "sketch", "embedding")} | {"key": b"photo1"}
     assert {name for _, name in found(traces, collection.folder.uri)} == set(traces)
-    (ledger := Folder.at(tmp_path / "ledger")).write_table("marks.parquet", digests_of(table[2500:2501]))
+    (ledger := Folder.at(tmp_path / "ledger")).write_table("marks.parquet", plain_marks("sha256", [photo["sha256"]]))
     for _ in range(2):
         clear_collection(collection, ledger, "marks.parquet", context.processes)
 
