@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -44,7 +44,7 @@ class Selection:
         return pa.table(columns, schema=schema)
 
 
-Part = tuple[Folder, str, int] | pa.Table | Selection
+Part: TypeAlias = tuple[Folder, str, int] | pa.Table | Selection
 
 
 class RowReader:
