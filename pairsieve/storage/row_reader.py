@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -44,7 +44,7 @@ class Selection:
         return pa.table(columns, schema=schema)
 
 
-Part = tuple[Folder, str, int] | pa.Table | Selection
+Part: TypeAlias = tuple[Folder, str, int] | pa.Table | Selection
 
 
 class RowReader:
@@ -61,11 +61,15 @@ class RowReader:
     def of(cls, table: pa.Table) -> "RowReader":
         return cls([table])
 
+    @classmethod
+    def joined(cls, readers: Iterable["RowReader"]) -> "RowReader":
+        return cls([part for reader in readers for part in reader._parts])
+
     def __len__(self) -> int:
         return int(self._starts[-1])
 
     def __add__(self, other: "RowReader") -> "RowReader":
-        return RowReader(self._parts + other._parts)
+        return RowReader.joined([self, other])
 
     def read(self, ids: np.ndarray, schema: pa.Schema) -> pa.Table:
         """The columns of `schema`. One that a file lacks is null."""

@@ -10,9 +10,8 @@ from pairsieve.jobs.collections import Collection
 from pairsieve.jobs.copies import Verdict, by_key, original_rows
 from pairsieve.jobs.ledger import Ledger
 from pairsieve.jobs.search.verdict_file import VerdictFile
-from pairsieve.jobs.verdict_batches import stored_batches
+from pairsieve.jobs.segments import spans
 from pairsieve.schema.records import to_records
-from pairsieve.storage.row_reader import RowReader
 
 Matches = list[tuple[Verdict, Verdict]]
 _HELD = pa.schema({"key": pa.string(), "width": pa.int64(), "height": pa.int64(), "thumbnail": pa.binary()})
@@ -34,10 +33,10 @@ def held_originals(ledger: Ledger, pairs: list[Verdict]) -> Matches:
         for member in (member for member in collection.latest().members if member.job in waiting and member.pairs):
             waiting.remove(member.job)
             copies = [pair for pair in pairs if pair["duplicate_of_job"] == member.job]
-            reader = RowReader([(collection.folder, member.file, member.pairs)])
-            keys = (batch["key"] for batch in stored_batches(collection.folder, member.file)(["key"]))
-            rows = by_key(reader, keys, copies)
-            found += _matched(copies, rows, partial(reader.read, schema=_HELD))
+            listing = collection.reader([member], listings=True)
+            keys = (listing.column(np.asarray(rows), "key", pa.string()) for _, rows in spans(member.layout()))
+            rows = by_key(listing, keys, copies)
+            found += _matched(copies, rows, partial(collection.reader([member]).read, schema=_HELD))
     return [(copy, original | {"kept": True}) for copy, original in found]
 
 
