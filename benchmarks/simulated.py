@@ -13,6 +13,7 @@ import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 from PIL import Image
@@ -46,7 +47,7 @@ def stand_in_for_gpu(thumbnails):
         with unit:
             time.sleep(microseconds * count / 1e6)
 
-    def decode(files):
+    def decode(files, sizes):
         delay(DECODING, len(files), engine)
         return list(map(torch.from_numpy, files))
 
@@ -76,9 +77,8 @@ def stand_in_for_gpu(thumbnails):
 
     def create(device, *arguments, create=Device.__init__):
         create(device, *arguments)
-        device.is_gpu = device.decodes_jpegs = True
+        device.is_gpu, device.jpeg_decoder = True, SimpleNamespace(is_usable=True, decode=decode)
         device.batch_size, device.description, device._free = 256, "a simulated GPU", 3
-        device.decode_jpegs = decode
 
     Planes.resized, pixels.pixel_statistics, Device.__init__ = resized, statistics, create
     _Search._nearest = nearest

@@ -63,12 +63,24 @@ def test_the_gpu_gives_the_verdicts_of_the_plain_cpu_path(model, tmp_path):
         with Server(tmp_path / name, allow_model=model, **settings) as server:
             job = server.curate(rows, recipe)
             assert name in server.client.report(job).devices[0]
+            assert "JPEG decoder" not in server.log.read_text()
             sides.append(server.verdicts(job))
     gpu, cpu = ([(verdict["reason"], verdict["duplicate_of"], verdict["width"]) for verdict in side] for side in sides)
     assert gpu == cpu
     assert [reason for reason, _, _ in gpu[-3:]] == ["truncated"] * 3
     gpu, cpu = (np.array([verdict["clip_score"] for verdict in side], float) for side in sides)
     assert np.nanmax(np.abs(gpu - cpu)) < 0.005
+
+
+def test_the_gpu_decodes_as_pillow_does():
+    from pairsieve_worker.models.jpeg_decoder import JpegDecoder
+
+    files = [saved(path, subsampling=number % 3) for number, path in enumerate(PHOTOS)]
+    expected = [np.asarray(Image.open(BytesIO(file)), np.int16) for file in files]
+    arrays = [np.frombuffer(bytearray(file), np.uint8) for file in files]
+    images = JpegDecoder(torch.device("cuda")).decode(arrays, np.array([one.shape[:2] for one in expected]))
+    for image, pixels in zip(images, expected, strict=True):
+        assert np.abs(image.permute(1, 2, 0).cpu().numpy() - pixels).mean() < 2
 
 
 def test_compiled_towers_agree_with_plain_ones_in_any_batch(model):

@@ -53,7 +53,8 @@ class BatchImages:
     @property
     def _decodes_on_gpu(self) -> bool:
         """A single pair would wait for a whole bulk batch at the decoder."""
-        return self._context.models.device.decodes_jpegs and not self._context.models.urgent
+        decoder = self._context.models.device.jpeg_decoder
+        return bool(decoder and decoder.is_usable) and not self._context.models.urgent
 
     def _at_hand(self, rows: np.ndarray) -> "ImageTensors | None":
         from pairsieve_worker.images.tensors import ImageTensors

@@ -14,6 +14,7 @@ from pairsieve_worker.images.packing import MOST_FILES, Packed, finish, pack
 from pairsieve_worker.images.planes import Planes
 from pairsieve_worker.images.tensors import ImageTensors, to_host
 from pairsieve_worker.models.device import Device
+from pairsieve_worker.models.jpeg_decoder import DecoderFailed
 from pairsieve_worker.processes.pool import Died
 from pairsieve_worker.processes.shared_memory import Block, Blocks
 
@@ -42,6 +43,8 @@ def load_for_gpu(
             with device.watching():
                 pictures = _decoded(device, packs, blocks)
                 _write_thumbnails(device, pictures, packs, blocks)
+        except DecoderFailed:
+            return None
         except (Died, RuntimeError) as error:
             log.warning("The CPU decodes a batch in the GPU's place: %s", str(error).partition("\n")[0])
             return None
@@ -54,8 +57,10 @@ def _decoded(device: Device, packs: list[Packed], blocks: list[Block]) -> ImageT
         planes, *files, _ = np.split(block.bytes, packed.bounds)
         pieces.append(device.upload(planes))
         jpegs += files
-    pieces += device.decode_jpegs(jpegs) if jpegs else []
     sizes, is_jpeg = np.concatenate([p.sizes for p in packs]), np.concatenate([p.is_jpeg for p in packs])
+    if jpegs:
+        assert device.jpeg_decoder
+        pieces += device.jpeg_decoder.decode(jpegs, sizes[is_jpeg])
     order = np.argsort(is_jpeg, kind="stable")  # of the images in `pieces`
     return ImageTensors(Planes.of(pieces, sizes[order]).take(np.argsort(order)))
 

@@ -1,5 +1,6 @@
 """What a JPEG's bytes show before it is decoded. Decoders hide damage, each in its own way."""
 
+import re
 import struct
 
 import numpy as np
@@ -8,6 +9,8 @@ from PIL.JpegImagePlugin import JpegImageFile
 START = b"\xff\xd8\xff"
 END = b"\xff\xd9"
 _HUFFMAN_TABLE = b"\xff\xc4"
+_EXIF = re.compile(rb"\xff\xe1(?=..Exif\0\0)", re.DOTALL)
+_COMMENT = b"\xff\xfe"
 _RESTARTS = frozenset(range(0xD0, 0xD8))
 # (id, horizontal, vertical) of Y, Cb and Cr in 4:4:4, 4:2:2 and 4:2:0.
 _ORDINARY_SAMPLING = [[(1, *luma), (2, 1, 1), (3, 1, 1)] for luma in ((1, 1), (2, 1), (2, 2))]
@@ -43,6 +46,11 @@ def is_plain(image: JpegImageFile, data: bytes, scan: int) -> bool:
 def without_end(data: bytes, scan: int) -> bytes:
     """The file up to its end marker, and a few bytes for the decoder to read ahead into."""
     return data[: data.find(END, scan)] + bytes(16)
+
+
+def without_exif(data: bytes) -> bytes:
+    """A plain file with its EXIF marked as a comment, so that no decoder turns it by a tag that Pillow passed over."""
+    return _EXIF.sub(_COMMENT, data)
 
 
 def _markers(data: bytes, scan: int) -> bytes:

@@ -13,6 +13,7 @@ from PIL import Image
 
 from pairsieve_worker.images.decode import WORKING_SIDE, ImageInfo, decode
 from pairsieve_worker.images.fingerprint import THUMBNAIL_SIDE, fingerprint
+from pairsieve_worker.images.jpeg import without_exif
 from pairsieve_worker.images.load import (
     File,
     Loaded,
@@ -44,7 +45,7 @@ def pack(files: Sequence[File], digests: Sequence[str | None], request: LoadRequ
                 # nvJPEG reports no damage, so Pillow checks the file. An eighth of the size shows it all.
                 decode(data, request.limits.image_pixels, -(-max(header.width, header.height) // 8))
                 entries.append((header.height, header.width, True))
-                jpegs.append(data)
+                jpegs.append(without_exif(data))
                 return Loaded()
             image, columns = decode(data, request.limits.image_pixels), unconverted_thumbnail(data, header, request)
             entries.append((image.height, image.width, False))

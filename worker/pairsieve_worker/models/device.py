@@ -17,6 +17,7 @@ from pairsieve.errors import Unavailable
 from pairsieve_worker.images.tensors import to_host, wait_for
 from pairsieve_worker.models.borrowing import LOAN
 from pairsieve_worker.models.gpu import choose_device
+from pairsieve_worker.models.jpeg_decoder import JpegDecoder
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -36,7 +37,7 @@ class Device:
         self.torch = choose_device(name)
         self.is_gpu = self.torch.type == "cuda"
         self.exact = exact
-        self.decodes_jpegs = self.is_gpu and not exact
+        self.jpeg_decoder = JpegDecoder(self.torch) if self.is_gpu and not exact else None
         self.dtype = torch.float16 if self.is_gpu and not exact else torch.float32
         self.batch_size = _gpu_batch_size(self.torch) if self.is_gpu else 1
         self.cores = cores or os.cpu_count() or 1
@@ -151,15 +152,6 @@ class Device:
 
     def upload(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.torch, non_blocking=True)
-
-    def decode_jpegs(self, files: list[np.ndarray]) -> list[Tensor]:
-        """By nvJPEG, which raises one `RuntimeError` for the whole batch if it refuses a file."""
-        from torchvision.io import ImageReadMode, decode_jpeg
-
-        # It writes from a stream of its own into memory that this thread's queued kernels may still be reading.
-        self.wait()
-        decoded: list[Tensor] = decode_jpeg(list(map(torch.from_numpy, files)), ImageReadMode.RGB, self.torch)
-        return decoded
 
     @contextmanager
     def watching(self) -> Iterator[None]:
