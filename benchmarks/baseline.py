@@ -16,6 +16,8 @@ import webdataset
 from PIL import Image
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
+_KEPT: set[str] = set()  # in each process of a reshard
+
 
 class Pairs(IterableDataset):
     def __init__(self, tars, preprocess, tokenizer):
@@ -64,19 +66,24 @@ class Baseline:
         return len(torch.cat(scores).cpu()) / (time.perf_counter() - started)
 
 
-def reshard(folder: Path, out: Path) -> float:
-    """Seconds for `webdataset` to copy every pair into new tars, in a process for each core. Nothing is synced."""
+def reshard(folder: Path, out: Path, kept: set[str]) -> float:
+    """Seconds for `webdataset` to copy the kept pairs into new tars, in a process for each core. Nothing is synced."""
     out.mkdir(parents=True, exist_ok=True)
     os.sync()
     started = time.perf_counter()
-    with ProcessPoolExecutor() as processes:
-        list(processes.map(partial(_copy, out), sorted(folder.glob("*.tar"))))
+    with ProcessPoolExecutor(initializer=_KEPT.update, initargs=(kept,)) as processes:
+        copied = sum(processes.map(partial(_copy, out), sorted(folder.glob("*.tar"))))
     seconds = time.perf_counter() - started
+    assert copied == len(kept)
     shutil.rmtree(out)
     return seconds
 
 
-def _copy(out: Path, tar: Path) -> None:
+def _copy(out: Path, tar: Path) -> int:
+    copied = 0
     with webdataset.TarWriter(str(out / tar.name), encoder=False) as writer:
         for sample in webdataset.WebDataset(str(tar), shardshuffle=False):
-            writer.write({name: sample[name] for name in ("__key__", "jpg", "txt")})
+            if sample["__key__"] in _KEPT:
+                writer.write({name: sample[name] for name in ("__key__", "jpg", "txt")})
+                copied += 1
+    return copied

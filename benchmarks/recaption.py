@@ -1,13 +1,11 @@
 """Captions a second: transformers' `generate` beside pairsieve's captioner, on the same decoded photos.
 
-    python benchmarks/recaption.py PHOTOS [--model NAME] [--count N] [--random-weights]
+    python -m benchmarks.recaption PHOTOS [--model NAME | --random-weights] [--count N]
 
 PHOTOS holds JPEGs, at any depth. If it has a captions.jsonl, people's captions are scored too.
 """
 
-import argparse
 import json
-import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
@@ -20,8 +18,10 @@ import torch
 from PIL import Image
 from torch import Tensor
 from torchvision.transforms.functional import pil_to_tensor
-from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor, GenerationConfig
+from transformers import AutoModelForImageTextToText, AutoProcessor
 
+from benchmarks.random_models import random_captioner
+from benchmarks.workload import parser
 from pairsieve.recipe.image import ClipOptions
 from pairsieve.recipe.recaption import RecaptionOptions
 from pairsieve_worker.images.tensors import ImageTensors
@@ -68,15 +68,6 @@ class Baseline:
         return [OPTIONS.answer_start + text for text in captions], lengths
 
 
-def with_random_weights(folder: Path, target: Path) -> Path:
-    """The same architecture with no end-of-text token, so that every answer runs to the limit."""
-    model = AutoModelForImageTextToText.from_config(AutoConfig.from_pretrained(folder), dtype=torch.bfloat16)
-    model.generation_config = GenerationConfig(pad_token_id=model.generation_config.pad_token_id)
-    model.save_pretrained(target)
-    AutoProcessor.from_pretrained(folder).save_pretrained(target)
-    return target
-
-
 def timed(name: str, work: Callable[[list[Tensor]], T], images: list[Tensor], warm_up: int) -> tuple[T, float]:
     work(images[:warm_up])
     start, start_cpu = time.perf_counter(), time.process_time()
@@ -112,7 +103,11 @@ def compare(folder: Path, images: list[Tensor], device: Device) -> dict[str, lis
         if not rates or batch <= len(images):
             work = partial(baseline.caption, batch=batch)
             warm_up = batch if device.is_gpu else 1
-            (theirs, lengths), rates[batch] = timed(f"generate, batch {batch}", work, images, warm_up)
+            try:
+                (theirs, lengths), rates[batch] = timed(f"generate, batch {batch}", work, images, warm_up)
+            except torch.OutOfMemoryError:
+                print(f"generate, batch {batch}: out of memory")
+                break
 
     def both_halves_of_caption(some: list[Tensor]) -> tuple[list[str], list[int]]:
         answers = captioner.answers(ImageTensors(some), OPTIONS)
@@ -120,33 +115,34 @@ def compare(folder: Path, images: list[Tensor], device: Device) -> dict[str, lis
 
     warm_up = captioner.batch_size if device.is_gpu else 1
     (ours, counted), rate = timed("pairsieve", both_halves_of_caption, images, warm_up)
-    for batch in sorted({min(rates), max(rates, key=rates.__getitem__)}):
-        print(f"{rate / rates[batch]:.2f}x generate at batch {batch}")
+    best = max(rates, key=rates.__getitem__)
+    print(
+        f"recaption, against generate at its best batch, {best}: "
+        f"{rate:,.2f} captions/s against {rates[best]:,.2f}, {rate / rates[best]:.2f}x"
+    )
     print(f"mean tokens: generate {mean(lengths):.1f}, pairsieve {mean(counted):.1f}")
     return {"generate": [[text] for text in theirs], "pairsieve": [[text] for text in ours]}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("photos", type=Path)
-    parser.add_argument("--model", default=OPTIONS.model, help="a SmolVLM, by hub name or folder")
-    parser.add_argument("--count", type=int, help="photos to caption, repeated if need be (48; 2,048 on a GPU)")
-    parser.add_argument("--random-weights", action="store_true", help="needs only the model's config and tokenizer")
-    arguments = parser.parse_args()
+    options = parser(__doc__)
+    options.add_argument("--model", default=OPTIONS.model, help="a SmolVLM, by hub name or folder")
+    options.add_argument("--count", type=int, help="photos to caption, repeated if need be (48; 2,048 on a GPU)")
+    arguments = options.parse_args()
+    if arguments.random_weights and arguments.model != OPTIONS.model:
+        options.error("--random-weights makes the default model only")
     device = Device()
     found = sorted(arguments.photos.rglob("*.jpg"))
     if not found:
-        parser.error(f"{arguments.photos} holds no .jpg files")
+        options.error(f"{arguments.photos} holds no .jpg files")
     files = list(islice(cycle(found), arguments.count or (2048 if device.is_gpu else 48)))
     decoded = {file: pil_to_tensor(Image.open(file).convert("RGB")).to(device.torch) for file in set(files)}
     images = [decoded[file] for file in files]
     print(f"{len(images)} photos on {device.description}, at most {OPTIONS.max_tokens} new tokens each")
-    folder = find_model(arguments.model).folder
     if arguments.random_weights:
-        with tempfile.TemporaryDirectory() as target:
-            compare(with_random_weights(folder, Path(target)), images, device)
+        compare(random_captioner(arguments.photos, arguments.work / "random-captioner"), images, device)
     else:
-        captions = compare(folder, images, device)
+        captions = compare(find_model(arguments.model).folder, images, device)
         people = peoples_captions(arguments.photos, files)
         print_scores(captions | ({"people": people} if people else {}), images, device)
 

@@ -7,15 +7,16 @@ import time
 from contextlib import suppress
 
 import psutil
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
+from benchmarks.mosaics import LARGE, PROGRESSIVE
 from benchmarks.workload import has_gpu, model_folder, open_recipe, pairs_folder, parser, warm_service
-
-OUTPUTS = {"verdicts and embeddings": {"format": "none", "embeddings": True}, "shards": {}}
 
 
 def time_baseline(options, folder):
-    """Seconds to embed and score all pairs at the best of a few settings, and then to reshard them."""
-    from benchmarks.baseline import Baseline, reshard
+    """Seconds to embed and score all pairs. Short trials only choose its settings."""
+    from benchmarks.baseline import Baseline
 
     baseline = Baseline(model_folder(options))
     trials = {
@@ -23,7 +24,8 @@ def time_baseline(options, folder):
     }
     print("baseline trials, by workers and batch size:", {setting: round(rate, 1) for setting, rate in trials.items()})
     seconds = options.count / baseline.rate(folder, *max(trials, key=trials.get))
-    return seconds, reshard(folder, options.work / "resharded")
+    print(f"baseline: {seconds:.2f} s for all {options.count:,} pairs", flush=True)
+    return seconds
 
 
 def cpu_seconds(processes):
@@ -38,11 +40,13 @@ def cpu_seconds(processes):
 
 
 def time_pairsieve(server, recipe, folder, beside=()):
+    """Its seconds, and the keys that it kept."""
     os.sync()
     before, started = cpu_seconds([server, *beside]), time.perf_counter()
     job = server.curate(folder, recipe)
     seconds, after = time.perf_counter() - started, cpu_seconds([server, *beside])
     report = server.client.report(job)
+    kept = pq.read_table(server.folder(job) / "verdicts.parquet", columns=["key"], filters=pc.field("kept"))
     server.client.delete(job)
     embedded = next(stage.input for stage in report.funnel if stage.stage == "aesthetic")
     driver, everyone = (1000 * (then - first) / report.input for first, then in zip(before, after, strict=True))
@@ -53,27 +57,36 @@ def time_pairsieve(server, recipe, folder, beside=()):
     )
     for name, spent in (("steps", report.timings.steps), ("stages", report.timings.stages)):
         print(f"  thread-seconds by {name}:", {part: round(seconds, 2) for part, seconds in spent.items()})
-    return seconds
+    return seconds, set(kept["key"].to_pylist())
 
 
 def compare(options):
-    folder = pairs_folder(options, options.count, mixed=not options.plain)
+    """Each row is printed as soon as both of its sides are known."""
+    from benchmarks.baseline import reshard
+
+    def row(name, ours, theirs):
+        rates = f"{options.count / ours:,.1f} pairs/s against {options.count / theirs:,.1f}"
+        print(f"{name}: {rates}, {theirs / ours:.2f}x", flush=True)
+
+    def median(export):
+        runs = [time_pairsieve(server, recipe | {"export": export}, folder) for _ in range(options.runs)]
+        return statistics.median(seconds for seconds, _ in runs), runs[0][1]
+
+    folder, recipe = pairs_folder(options, options.count, mixed=not options.plain), open_recipe(options)
     size = sum(tar.stat().st_size for tar in folder.glob("*.tar"))
-    print(f"{options.count:,} pairs, {size / options.count / 1000:.0f} KB each in their tars", flush=True)
+    kinds = "all plain" if options.plain else f"drawn {PROGRESSIVE:.0%} progressive and {LARGE:.0%} large"
+    print(f"{options.count:,} pairs, {size / options.count / 1000:.0f} KB each in their tars, {kinds}", flush=True)
+    baseline = time_baseline(options, folder)
     with warm_service(options, options.workers) as server:
-        recipes = [open_recipe(options) | {"export": export} for export in OUTPUTS.values()]
-        embeddings, shards = (
-            statistics.median(time_pairsieve(server, recipe, folder) for _ in range(options.runs)) for recipe in recipes
-        )
-    embedding, resharding = time_baseline(options, folder)
-    for name, ours, theirs in [
-        ("verdicts and embeddings, against the baseline", embeddings, embedding),
-        ("shards, against the baseline and a reshard", shards, embedding + resharding),
-        ("shards, against the baseline alone", shards, embedding),
-    ]:
-        print(
-            f"{name}: {options.count / ours:,.1f} pairs/s against {options.count / theirs:,.1f}, {theirs / ours:.2f}x"
-        )
+        seconds, _ = median({"format": "none", "embeddings": True})
+        row("verdicts and embeddings, against the baseline", seconds, baseline)
+        seconds, kept = median({})
+        row("shards, against the baseline alone", seconds, baseline)
+        # A path that the worker gave up, such as the GPU's decoder or compiling, shows only here.
+        for warning in dict.fromkeys(re.findall('"warning".*"message": "(.*)"', server.log.read_text())):
+            print(f"  warning: {warning}")
+    resharding = reshard(folder, options.work / "resharded", kept)
+    row("shards, against the baseline and a reshard", seconds, baseline + resharding)
 
 
 def main():

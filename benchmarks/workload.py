@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.mosaics import write_mosaics
+from benchmarks.random_models import random_clip
 from pairsieve.recipe import Recipe
 from pairsieve.recipe.models import REVISIONS
 from tests.harness import Server, wait_for
@@ -19,9 +20,7 @@ def parser(description):
     options = argparse.ArgumentParser(description=description)
     options.add_argument("photos", type=Path, help="a folder with images/ and captions.jsonl")
     options.add_argument("--work", type=Path, default=Path("out/benchmarks"), help="where inputs are made and kept")
-    options.add_argument(
-        "--random-weights", type=Path, metavar="DIR", help="build the model from this folder's config and tokenizer"
-    )
+    options.add_argument("--random-weights", action="store_true", help="make the models here, with no network")
     return options
 
 
@@ -38,13 +37,7 @@ def model_folder(options):
     repo, cache = f"timm/{CLIP.model}", options.work.resolve() / "random-hub"
     folder = cache / f"models--{repo.replace('/', '--')}/snapshots/{REVISIONS[repo]}"
     os.environ |= {"HF_HUB_CACHE": str(cache), "HF_HUB_OFFLINE": "1"}
-    if not (weights := folder / "open_clip_model.safetensors").exists():
-        import open_clip
-        from safetensors.torch import save_model
-
-        shutil.copytree(options.random_weights, folder, dirs_exist_ok=True)
-        save_model(open_clip.create_model(f"local-dir:{folder}", load_weights=False).half(), weights)
-    return folder
+    return random_clip(options.photos, folder)
 
 
 def open_recipe(options):
@@ -59,11 +52,15 @@ def pairs_folder(options, count, seed=0, mixed=False):
     return write_mosaics(options.photos, folder, count, seed, mixed)
 
 
+def warm_up_folder(options, workers=1):
+    return pairs_folder(options, 16_000 * workers if has_gpu() else 32 + 512 * (workers - 1), seed=-1)
+
+
 @contextmanager
 def warm_service(options, workers=1, **settings):
     """It has run one job on other pairs, and on a GPU its workers have compiled."""
     folder, recipe = options.work.resolve(), open_recipe(options)
-    warm_up = pairs_folder(options, 16_000 * workers if has_gpu() else 32 + 512 * (workers - 1), seed=-1)
+    warm_up = warm_up_folder(options, workers)
     shutil.rmtree(folder / "service", ignore_errors=True)
     with Server(folder / "service", "--allow-path", folder, workers=workers, **settings) as server:
         server.client.delete(server.curate(warm_up, recipe))
