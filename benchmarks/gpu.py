@@ -27,8 +27,8 @@ def make_inputs(options):
 
 
 def start(*arguments):
-    offline = {"HF_HUB_OFFLINE": "1", "PYTHONUNBUFFERED": "1"}
-    return subprocess.Popen([sys.executable, "-m", *map(str, arguments)], cwd=ROOT, env=os.environ | offline)
+    settings = dict.fromkeys(("HF_HUB_OFFLINE", "HF_HUB_DISABLE_PROGRESS_BARS", "PYTHONUNBUFFERED"), "1")
+    return subprocess.Popen([sys.executable, "-m", *map(str, arguments)], cwd=ROOT, env=os.environ | settings)
 
 
 def outcome(process, deadline):
