@@ -19,7 +19,7 @@ from benchmarks.lookalikes import Captioned
 from pairsieve_worker.dedup.context import DedupContext
 from pairsieve_worker.dedup.methods import WEIGHTS
 from pairsieve_worker.dedup.thumbnails.align import align
-from pairsieve_worker.dedup.thumbnails.judge import examine
+from pairsieve_worker.dedup.thumbnails.judge import examine, glance
 from pairsieve_worker.dedup.thumbnails.network import Network
 from pairsieve_worker.images.fingerprint import unpack
 from pairsieve_worker.models.device import Device
@@ -55,7 +55,7 @@ def measure(pairs: Iterator[Labelled]) -> tuple[dict[str, Tensor], Tensor, list[
             np.float32([[one["width"], one["height"]] for one in rows]),
         )
         luma, chroma, sizes = (torch.tensor(array).unflatten(0, (2, -1)) for array in arrays)
-        found.append(examine(luma, chroma, sizes, poses)[0])
+        found.append(examine(luma, chroma, sizes, poses, glance(luma, poses)[1])[0])
         labels += [(kind, is_copy) for kind, is_copy, _ in batch]
     features = {name: torch.cat([some[name] for some in found]) for name in found[0]}
     return features, torch.tensor([float(is_copy) for _, is_copy in labels]), [kind for kind, _ in labels]

@@ -10,7 +10,7 @@ from benchmarks.drawn import GRAPHICS, burst, meme, product_in_a_scene
 from benchmarks.edits import EDITS
 from benchmarks.junk import encode
 from benchmarks.ledgers import leads, row
-from pairsieve_worker.dedup.thumbnails.judge import judge
+from pairsieve_worker.dedup.thumbnails.judge import glance, judge
 from pairsieve_worker.dedup.thumbnails.locate import locate
 from pairsieve_worker.dedup.thumbnails.network import shipped
 
@@ -72,5 +72,7 @@ def test_the_tensor_code_stays_on_its_device_and_never_reads_back():
     with torch.device("meta"):
         luma, chroma = torch.empty(2, 3, 160, 160), torch.empty(2, 3, 2, 40, 40)
         sketches, sizes, poses = torch.empty(2, 3, 32, 32), torch.empty(2, 3, 2), torch.empty(3, 3, 3)
-    assert judge(luma, chroma, sizes, poses, shipped(luma.device)).same.shape == (3,)
+    worth, exact = glance(luma, poses)
+    assert worth.shape == (3,)
+    assert judge(luma, chroma, sizes, poses, exact, shipped(luma.device)).same.shape == (3,)
     assert locate(sketches)[1].shape == (2, 3, 4, 3, 3)

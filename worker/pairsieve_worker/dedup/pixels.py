@@ -18,7 +18,7 @@ from pairsieve_worker.dedup.hashes import having_close_hashes
 from pairsieve_worker.dedup.neighbours import nearest, neighbours
 from pairsieve_worker.dedup.pairs import distinct, rows_of
 from pairsieve_worker.dedup.thumbnails.align import align, correlations, pixels_of
-from pairsieve_worker.dedup.thumbnails.judge import Ruling, judge
+from pairsieve_worker.dedup.thumbnails.judge import Ruling, glance, judge
 from pairsieve_worker.dedup.thumbnails.network import shipped
 from pairsieve_worker.images.fingerprint import unpack
 
@@ -79,8 +79,13 @@ class PixelMatcher:
 
         def leads_from(thumbnails: pa.ChunkedArray, which: np.ndarray) -> np.ndarray:
             shown, rows = table.set_column(0, "thumbnail", thumbnails), torch.from_numpy(which).split(_PAIRS_PER_DECODE)
-            ruling = _joined([self._judge(shown, places[some.numpy()], poses[some]) for some in rows])
-            return confirm(self._reader, pairs[which], ruling, self._use_embeddings, self._context)
+            parts = [(some, self._judge(shown, places[some.numpy()], poses[some])) for some in rows]
+            leads = np.full(len(pairs), np.nan)
+            if rulings := [ruling for _, (_, some) in parts for ruling in some]:
+                judged = torch.cat([some[worth] for some, (worth, _) in parts]).numpy()
+                ruling = _joined(rulings)
+                leads[judged] = confirm(self._reader, pairs[judged], ruling, self._use_embeddings, self._context)
+            return leads[which]
 
         leads = leads_from(table["thumbnail"], np.arange(len(pairs)))
         # A copy that has lost its colour profile would pass for a variant in other colours.
@@ -105,7 +110,8 @@ class PixelMatcher:
             "aligning sketches", len(pairs), 128, 8192, lambda part: run(sketches[sides[:, part]], part.start)
         )
 
-    def _judge(self, table: pa.Table, pairs: np.ndarray, poses: Tensor) -> Ruling:
+    def _judge(self, table: pa.Table, pairs: np.ndarray, poses: Tensor) -> tuple[Tensor, list[Ruling]]:
+        """The places of the pairs that were worth judging, and the rulings on those, batch by batch."""
         rows, places = rows_of(pairs)
         files = [table["thumbnail"][row].as_py() for row in rows]
         calls = [files[start : start + _THUMBNAILS_PER_CALL] for start in range(0, len(files), _THUMBNAILS_PER_CALL)]
@@ -115,11 +121,17 @@ class PixelMatcher:
         sizes = self._on_device(np.stack([table["width"].to_numpy()[rows], table["height"].to_numpy()[rows]], 1))
         sides = self._on_device(places.T)
 
-        def judge_batch(part: slice) -> Ruling:
-            pair = sides[:, part]
-            return judge(luma[pair], chroma[pair], sizes[pair], poses[part], shipped(luma.device))
+        glances = self._in_batches(
+            "glancing at thumbnails", len(pairs), 16, 1024, lambda part: glance(luma[sides[:, part]], poses[part])
+        )
+        is_worth, exact = map(torch.cat, zip(*glances, strict=True))
+        worth = is_worth.nonzero()[:, 0]
 
-        return _joined(self._in_batches("comparing thumbnails", len(pairs), 8, 1024, judge_batch))
+        def judge_batch(part: slice) -> Ruling:
+            some, pair = worth[part], sides[:, worth[part]]
+            return judge(luma[pair], chroma[pair], sizes[pair], poses[some], exact[some], shipped(luma.device))
+
+        return worth.cpu(), self._in_batches("comparing thumbnails", len(worth), 8, 1024, judge_batch)
 
     def _sketches(self, ids: np.ndarray) -> np.ndarray:
         return self._reader.matrix(ids, "sketch", np.uint8)

@@ -7,7 +7,7 @@ is in pairsieve/recipe/models.py.
 """
 
 # Raise it with any change of code that can change a match, so that stored matches are not reused.
-RULES_VERSION = 2
+RULES_VERSION = 3
 
 # Proposing pairs.
 MIN_EMBEDDING_COSINE = 0.7
@@ -24,6 +24,9 @@ MIN_ROUGH_CORRELATION, MIN_REFINED_CORRELATION = 0.55, 0.6
 UNCROPPED_BONUS, UNCROPPED_MIRRORED_BONUS = 0.04, 0.03
 
 # Judging thumbnails.
+# At a glance: by how much the share of a pair that differs may exceed the share that agrees.
+# Of 2,790 pairs that the judge merges, none was over it. Of 1,263 real look-alikes that it refuses, 1,051 were.
+MAX_EXCESS_OF_DIFFERENCE = 0.02
 # The network's log-odds. Of 1,128 different pairs held back from a fit, 8 were over 0, and 2 over 1.
 MIN_LOG_ODDS = 0.5
 # The share of `lettering` above which a difference may be too small for a thumbnail, so the files are compared.

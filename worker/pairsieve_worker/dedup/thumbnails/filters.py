@@ -39,7 +39,10 @@ def cells(planes: Tensor) -> Tensor:
 def texture(planes: Tensor, sigma: float, side: int | None = None) -> Tensor:
     """Detail about `sigma` pixels wide, at one contrast everywhere, so that no bright mark or frame dominates."""
     smooth = blur(planes, sigma, side)
-    sigma *= smooth.shape[-1] / planes.shape[-1]
+    return texture_of_blurred(smooth, sigma * (smooth.shape[-1] / planes.shape[-1]))
+
+
+def texture_of_blurred(smooth: Tensor, sigma: float) -> Tensor:
     detail = smooth - blur(smooth, 2 * sigma)
     return detail * (blur(detail * detail, 2.5 * sigma) + 2).rsqrt()
 

@@ -8,10 +8,11 @@ from torch import Tensor
 from pairsieve_worker.dedup import thresholds
 from pairsieve_worker.dedup.thumbnails.evidence import Evidence, weigh
 from pairsieve_worker.dedup.thumbnails.features import features
+from pairsieve_worker.dedup.thumbnails.glance import plainly_differ
 from pairsieve_worker.dedup.thumbnails.lettering import lettering
 from pairsieve_worker.dedup.thumbnails.network import Network
 from pairsieve_worker.dedup.thumbnails.numbered_prints import only_numbered
-from pairsieve_worker.dedup.thumbnails.overlay import Overlay, area, lay_over
+from pairsieve_worker.dedup.thumbnails.overlay import Overlay, area, exact_poses, halved, lay_over
 
 
 class Ruling(NamedTuple):
@@ -31,22 +32,28 @@ class Ruling(NamedTuple):
     """The first picture's exact pose in the second."""
 
 
-def judge(luma: Tensor, chroma: Tensor, sizes: Tensor, poses: Tensor, network: Network) -> Ruling:
-    """The leading axis of `luma`, `chroma` and `sizes` (width, height) is (first, second). `align` gives `poses`."""
-    found, ruling = examine(luma, chroma, sizes, poses)
+def glance(luma: Tensor, poses: Tensor) -> tuple[Tensor, Tensor]:
+    """Whether each pair is worth judging, and the inner picture's exact pose in the outer. `align` gives `poses`."""
+    swapped, order = _inner_first(poses)
+    luma = luma[order].float()
+    small = halved(luma)
+    exact = exact_poses(luma, small, _turned(poses, swapped))
+    return ~plainly_differ(small, exact), exact
+
+
+def judge(luma: Tensor, chroma: Tensor, sizes: Tensor, poses: Tensor, exact: Tensor, network: Network) -> Ruling:
+    """The leading axis of `luma`, `chroma` and `sizes` (width, height) is (first, second). `glance` gives `exact`."""
+    found, ruling = examine(luma, chroma, sizes, poses, exact)
     return ruling._replace(same=ruling.same & (network.same(found) | only_numbered(found)))
 
 
-def examine(luma: Tensor, chroma: Tensor, sizes: Tensor, poses: Tensor) -> tuple[dict[str, Tensor], Ruling]:
+def examine(
+    luma: Tensor, chroma: Tensor, sizes: Tensor, poses: Tensor, exact: Tensor
+) -> tuple[dict[str, Tensor], Ruling]:
     """The network's inputs, and a ruling by the fixed rules alone. The network cannot merge what those refuse."""
-    swapped = area(poses) > 1
-    order = torch.stack([swapped, ~swapped]).long(), torch.arange(len(poses), device=poses.device)
+    swapped, order = _inner_first(poses)
     first_is_outer = 2 * swapped - 1
-
-    def turned(poses: Tensor) -> Tensor:
-        return torch.where(swapped[:, None, None], torch.linalg.inv_ex(poses).inverse, poses)
-
-    overlay = lay_over(luma[order], chroma[order], turned(poses))
+    overlay = lay_over(luma[order], chroma[order], exact)
     evidence, print_held = weigh(overlay), lettering(luma[order][0])
     marked, flat = evidence.marked > thresholds.MIN_MARKED_SHARE, overlay.background.amin(0) > thresholds.FLAT_SHARE
     in_common = (evidence.agreeing > evidence.marked) | (evidence.marked == 0)
@@ -56,8 +63,18 @@ def examine(luma: Tensor, chroma: Tensor, sizes: Tensor, poses: Tensor) -> tuple
         marked=evidence.busier.sign() * marked * first_is_outer,
         needs_files=(print_held > thresholds.LETTERING_OF_PRINT) & ~marked,
         wants_files=flat,
-        poses=turned(overlay.poses),
+        poses=_turned(exact, swapped),
     )
+
+
+def _inner_first(poses: Tensor) -> tuple[Tensor, tuple[Tensor, Tensor]]:
+    """Where the first picture is the outer one, and the index that makes (first, second) into (inner, outer)."""
+    swapped = area(poses) > 1
+    return swapped, (torch.stack([swapped, ~swapped]).long(), torch.arange(len(poses), device=poses.device))
+
+
+def _turned(poses: Tensor, swapped: Tensor) -> Tensor:
+    return torch.where(swapped[:, None, None], torch.linalg.inv_ex(poses).inverse, poses)
 
 
 def _outer_lead(overlay: Overlay, evidence: Evidence) -> Tensor:

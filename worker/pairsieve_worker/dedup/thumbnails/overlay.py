@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pairsieve_worker.dedup.thumbnails.filters import blur, grid, rim, sample, texture
+from pairsieve_worker.dedup.thumbnails.filters import blur, grid, rim, sample, texture, texture_of_blurred
 from pairsieve_worker.dedup.thumbnails.refine import refine
 from pairsieve_worker.images.fingerprint import CELLS
 
@@ -51,15 +51,22 @@ class Overlay:
     """(2, n): the share of each picture's content that has one and the same grey level."""
 
 
+def halved(luma: Tensor) -> Tensor:
+    return blur(luma, 1.4, luma.shape[-1] // 2)
+
+
+def exact_poses(luma: Tensor, small: Tensor, poses: Tensor) -> Tensor:
+    """From `poses` that are right to a few pixels. `small` is `halved(luma)`."""
+    for (inner, outer), steps in ((texture(luma, 2.8, luma.shape[-1] // 4), 6), (texture_of_blurred(small, 0.7), 5)):
+        _, poses = refine(inner, outer, poses, steps)
+    return _straighten(small, poses)
+
+
 def lay_over(luma: Tensor, chroma: Tensor, poses: Tensor) -> Overlay:
-    """`luma` and `chroma` are those of unpacked thumbnails; `poses` need be right only to a few pixels."""
+    """`luma` and `chroma` are those of unpacked thumbnails, and `poses` are exact."""
     side, luma = luma.shape[-1], luma.float()
-    for shrink, steps in ((4, 6), (2, 5)):
-        textures = texture(luma, 0.7 * shrink, side // shrink)
-        _, poses = refine(textures[0], textures[1], poses, steps)
-    poses = _straighten(luma, poses)
     back = torch.linalg.inv_ex(poses).inverse
-    fill, background = _fill_and_background(luma)
+    fill, background = fill_and_background(luma)
 
     places = grid(back, side)
     moved = sample(torch.stack([luma[0], fill[0]], 1), places)
@@ -91,11 +98,10 @@ def area(poses: Tensor) -> Tensor:
     return (poses[:, 0, 0] * poses[:, 1, 1] - poses[:, 0, 1] * poses[:, 1, 0]).abs()
 
 
-def _straighten(luma: Tensor, poses: Tensor) -> Tensor:
+def _straighten(small: Tensor, poses: Tensor) -> Tensor:
     """Most copies are not cropped at all. Where that fits as well, it is more exact than any estimate."""
     straight = torch.eye(3, device=poses.device) * torch.ones_like(poses)
     straight[:, 0, 0] = poses[:, 0, 0].sign()
-    small = blur(luma, 1.4, luma.shape[-1] // 2)
     inner, outer = small - blur(small, 2)
     middle = rim(inner.shape[-1], inner.device) < _MISFIT_WITHIN
 
@@ -107,7 +113,7 @@ def _straighten(luma: Tensor, poses: Tensor) -> Tensor:
     return torch.where((near & (misfit(straight) < _STRAIGHT_MISFIT * misfit(poses)))[:, None, None], straight, poses)
 
 
-def _fill_and_background(luma: Tensor) -> tuple[Tensor, Tensor]:
+def fill_and_background(luma: Tensor) -> tuple[Tensor, Tensor]:
     """Fill has the level of all corners and much of the outline, and is not the background of a graphic."""
     side = luma.shape[-1]
     corners = luma[..., :: side - 1, :: side - 1].flatten(2).sort().values[..., None, None]
