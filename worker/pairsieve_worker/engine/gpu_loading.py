@@ -69,5 +69,5 @@ def _write_thumbnails(device: Device, pictures: ImageTensors, packs: list[Packed
     with device.turn():
         squares = to_host(pictures.resized(THUMBNAIL_SIDE).permute(0, 2, 3, 1).contiguous()).numpy()
     ends = np.cumsum([len(packed.rows) for packed in packs])
-    for some, packed, block in zip(np.split(squares, ends[:-1]), packs, blocks, strict=True):
-        block.bytes[packed.bounds[-1] :][: some.size] = some.ravel()
+    for some, block in zip(np.split(squares, ends[:-1]), blocks, strict=True):
+        block.write(some)

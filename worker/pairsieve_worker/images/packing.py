@@ -1,6 +1,7 @@
 """A subprocess's two shares of loading for a GPU, before and after that decodes and shrinks the images.
 
-They pass through a block of shared memory: the planes that Pillow decoded, then plain JPEGs, then the thumbnails.
+They pass through a block of shared memory: the planes that Pillow decoded and then plain JPEGs. The thumbnails come
+back in their place.
 """
 
 from collections.abc import Sequence
@@ -62,7 +63,6 @@ def pack(files: Sequence[File], digests: Sequence[str | None], request: LoadRequ
 def finish(packed: Packed, path: str) -> pa.Table:
     loaded = list(map(Loaded, packed.loaded.to_pylist()))
     with Path(path).open("rb") as block:
-        block.seek(packed.bounds[-1])
         for row in packed.rows:
             square = Image.frombytes("RGB", (THUMBNAIL_SIDE, THUMBNAIL_SIDE), block.read(3 * THUMBNAIL_SIDE**2))
             loaded[row].columns |= fingerprint(square)

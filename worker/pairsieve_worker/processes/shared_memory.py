@@ -18,6 +18,10 @@ class Block:
         self.trim()
         self.bytes = np.frombuffer(mmap.mmap(self._descriptor, _BYTES), np.uint8)
 
+    def write(self, array: np.ndarray) -> None:
+        """Over the block's start. Through `bytes`, each page that is new to this process would cost a fault."""
+        os.pwrite(self._descriptor, array.ravel().data, 0)
+
     def trim(self) -> None:
         """Give back the memory that an unusually large batch took."""
         os.ftruncate(self._descriptor, _KEPT_BYTES)

@@ -65,7 +65,8 @@ def measure_images(
             order += batch
             tables.append(part.table(schema))
             task.progress(int((~lacking).sum()) + len(order))
-    sheet.fill(np.sort(order), pa.concat_tables(tables).take(np.argsort(order)))
+    measured, rows = pa.concat_tables(tables), np.sort(order)
+    sheet.fill(rows, measured if np.array_equal(rows, order) else measured.take(np.argsort(order)))
     _note_downloads(sheet, fetches.stored, downloaded, ignored_opt_outs=not context.recipe.load.honour_opt_outs)
     doubtful = no_folder = _check_missing(sheet, {row: file for row, file in files.items() if loading[row]}, landmarks)
     if urls and context.recipe.load.retries:
