@@ -10,7 +10,7 @@ import psutil
 from benchmarks.memory import peak_memory
 from tests.harness import PAIRSIEVE, Process, environment
 
-_UNTIL_MEASURED = ("plan", "read", "measure")
+_UNTIL_MEASURED = ("plan", "measure")
 
 
 def watched(arguments, out):

@@ -12,6 +12,7 @@ from pairsieve_worker.dedup.best_copy import ranked
 from pairsieve_worker.dedup.clusters import Clusters
 from pairsieve_worker.dedup.context import DedupContext
 from pairsieve_worker.dedup.hashes import TURNS, close_pairs, rotated
+from pairsieve_worker.dedup.outlines import outlines
 from pairsieve_worker.dedup.pairs import distinct, rows_of
 
 
@@ -49,6 +50,7 @@ def search_hashes(lines: pa.Table, rows: np.ndarray, reader: RowReader, context:
     meet = (first[:, :1] == second).any(1) | (second[:, :1] == first).any(1)
     if not len(pairs := distinct(rows[places[~meet]])):
         return Found(pairs, np.empty(0), 0)
-    matcher, (ids, ends) = PixelMatcher(reader, True, context), rows_of(pairs)
-    pairs = pairs[np.vecdot(*matcher._outlines(ids)[ends.T]) >= thresholds.MIN_OUTLINE_COSINE_WITH_CLOSE_HASH]
-    return Found(pairs, matcher.compare(pairs) if len(pairs) else np.empty(0), len(pairs))
+    ids, ends = rows_of(pairs)
+    cosines = np.vecdot(*outlines(reader.matrix(ids, "sketch", np.uint8))[ends.T])
+    pairs = pairs[cosines >= thresholds.MIN_OUTLINE_COSINE_WITH_CLOSE_HASH]
+    return Found(pairs, PixelMatcher(reader, True, context).compare(pairs) if len(pairs) else np.empty(0), len(pairs))

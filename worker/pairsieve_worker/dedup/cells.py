@@ -12,6 +12,7 @@ from pairsieve.recipe.dedup import DedupOptions
 from pairsieve.storage.row_reader import RowReader
 from pairsieve_worker.dedup import thresholds
 from pairsieve_worker.dedup.context import DedupContext
+from pairsieve_worker.dedup.outlines import outlines
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -79,10 +80,8 @@ def _halved(centres: np.ndarray, sizes: np.ndarray, cells: int) -> np.ndarray:
 def _vectors(reader: RowReader, ids: np.ndarray, options: DedupOptions, context: DedupContext) -> "Tensor":
     import torch
 
-    from pairsieve_worker.dedup.pixels import PixelMatcher
-
     if options.use_embeddings:
         vectors = reader.matrix(ids, "embedding", np.float16)
     else:
-        vectors = PixelMatcher(reader, False, context)._outlines(ids)
+        vectors = outlines(reader.matrix(ids, "sketch", np.uint8))
     return torch.from_numpy(vectors).to(context.device().torch)

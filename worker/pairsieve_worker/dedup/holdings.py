@@ -42,6 +42,11 @@ class Holdings:
             self.version, self._replaces = version.number, version.replaced_with(spec.replaces)
         self.held = [*against, *self.own]
 
+    def migrate(self, context: MeasureContext) -> None:
+        """Before many tasks search them, or each would."""
+        for collection, member in (held for held in self.held if held[1].pairs):
+            migrate(collection, member, context)
+
     def member(self, digest: str, pairs: int, relies_on: list[str]) -> Member:
         """Writes nothing: see `write_segment`. `digest` is of the rows that enter."""
         spec, name = self._spec, f"members/{self._spec.id}/{digest}"

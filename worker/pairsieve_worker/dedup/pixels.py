@@ -17,9 +17,9 @@ from pairsieve_worker.dedup.context import DedupContext
 from pairsieve_worker.dedup.hashes import having_close_hashes
 from pairsieve_worker.dedup.neighbours import nearest, neighbours
 from pairsieve_worker.dedup.outlines import outlines
-from pairsieve_worker.dedup.pairs import distinct, rows_of
+from pairsieve_worker.dedup.pairs import distinct, member_of, rows_of
 from pairsieve_worker.dedup.thumbnails.align import align, correlations
-from pairsieve_worker.dedup.thumbnails.judge import Ruling, judge
+from pairsieve_worker.dedup.thumbnails.judge import Ruling, glance, judge
 from pairsieve_worker.dedup.thumbnails.network import shipped
 from pairsieve_worker.images.fingerprint import unpack
 
@@ -46,9 +46,14 @@ class PixelMatcher:
         if not self._use_embeddings:
             return neighbours(self._outlines, queries, targets, thresholds.MIN_OUTLINE_COSINE, self._context)
         # Hundreds of text cards can share one hash, so of the images with close hashes only the nearest are compared.
-        same_rows, asked = np.array_equal(queries, targets), self._reader.hashes(queries, "phash")[:, 0]
-        held = asked if same_rows else self._reader.hashes(targets, "phash")[:, 0]
-        asking, holding = having_close_hashes(asked, held, same_rows)
+        held = self._reader.hashes(targets, "phash")[:, 0]
+        # A few queries among the targets can afford to count as their own close hash, and so get more neighbours.
+        many_among = len(queries) > thresholds.SMALL_SEARCH and member_of(queries, targets).all()
+        if many_among or np.array_equal(queries, targets):
+            holding = having_close_hashes(held, held, same_rows=True)[1]
+            asking = holding[np.searchsorted(targets, queries)]
+        else:
+            asking, holding = having_close_hashes(self._reader.hashes(queries, "phash")[:, 0], held, same_rows=False)
         least = thresholds.MIN_OUTLINE_COSINE_WITH_CLOSE_HASH
         return neighbours(self._outlines, queries[asking], targets[holding], least, self._context)
 
@@ -80,8 +85,13 @@ class PixelMatcher:
 
         def leads_from(thumbnails: pa.ChunkedArray, which: np.ndarray) -> np.ndarray:
             shown, rows = table.set_column(0, "thumbnail", thumbnails), torch.from_numpy(which).split(_PAIRS_PER_DECODE)
-            ruling = _joined([self._judge(shown, places[some.numpy()], poses[some]) for some in rows])
-            return confirm(self._reader, pairs[which], ruling, self._use_embeddings, self._context)
+            parts = [(some, self._judge(shown, places[some.numpy()], poses[some])) for some in rows]
+            leads = np.full(len(pairs), np.nan)
+            if rulings := [ruling for _, (_, some) in parts for ruling in some]:
+                judged = torch.cat([some[worth] for some, (worth, _) in parts]).numpy()
+                ruling = _joined(rulings)
+                leads[judged] = confirm(self._reader, pairs[judged], ruling, self._use_embeddings, self._context)
+            return leads[which]
 
         leads = leads_from(table["thumbnail"], np.arange(len(pairs)))
         # A copy that has lost its colour profile would pass for a variant in other colours.
@@ -106,7 +116,8 @@ class PixelMatcher:
             "aligning sketches", len(pairs), 128, 8192, lambda part: run(sketches[sides[:, part]], part.start)
         )
 
-    def _judge(self, table: pa.Table, pairs: np.ndarray, poses: Tensor) -> Ruling:
+    def _judge(self, table: pa.Table, pairs: np.ndarray, poses: Tensor) -> tuple[Tensor, list[Ruling]]:
+        """The places of the pairs that were worth judging, and the rulings on those, batch by batch."""
         rows, places = rows_of(pairs)
         files = [table["thumbnail"][row].as_py() for row in rows]
         calls = [files[start : start + _THUMBNAILS_PER_CALL] for start in range(0, len(files), _THUMBNAILS_PER_CALL)]
@@ -116,11 +127,17 @@ class PixelMatcher:
         sizes = self._on_device(np.stack([table["width"].to_numpy()[rows], table["height"].to_numpy()[rows]], 1))
         sides = self._on_device(places.T)
 
-        def judge_batch(part: slice) -> Ruling:
-            pair = sides[:, part]
-            return judge(luma[pair], chroma[pair], sizes[pair], poses[part], shipped(luma.device))
+        glances = self._in_batches(
+            "glancing at thumbnails", len(pairs), 16, 1024, lambda part: glance(luma[sides[:, part]], poses[part])
+        )
+        is_worth, exact = map(torch.cat, zip(*glances, strict=True))
+        worth = is_worth.nonzero()[:, 0]
 
-        return _joined(self._in_batches("comparing thumbnails", len(pairs), 8, 1024, judge_batch))
+        def judge_batch(part: slice) -> Ruling:
+            some, pair = worth[part], sides[:, worth[part]]
+            return judge(luma[pair], chroma[pair], sizes[pair], poses[some], exact[some], shipped(luma.device))
+
+        return worth.cpu(), self._in_batches("comparing thumbnails", len(worth), 8, 1024, judge_batch)
 
     def _sketches(self, ids: np.ndarray) -> np.ndarray:
         return self._reader.matrix(ids, "sketch", np.uint8)

@@ -1,6 +1,7 @@
 """A subprocess's two shares of loading for a GPU, before and after that decodes and shrinks the images.
 
-They pass through a block of shared memory: the planes that Pillow decoded, then plain JPEGs, then the thumbnails.
+They pass through a block of shared memory: the planes that Pillow decoded and then plain JPEGs. The thumbnails come
+back in their place.
 """
 
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ from PIL import Image
 
 from pairsieve_worker.images.decode import WORKING_SIDE, ImageInfo, decode
 from pairsieve_worker.images.fingerprint import THUMBNAIL_SIDE, fingerprint
+from pairsieve_worker.images.jpeg import without_exif
 from pairsieve_worker.images.load import (
     File,
     Loaded,
@@ -44,7 +46,7 @@ def pack(files: Sequence[File], digests: Sequence[str | None], request: LoadRequ
                 # nvJPEG reports no damage, so Pillow checks the file. An eighth of the size shows it all.
                 decode(data, request.limits.image_pixels, -(-max(header.width, header.height) // 8))
                 entries.append((header.height, header.width, True))
-                jpegs.append(data)
+                jpegs.append(without_exif(data))
                 return Loaded()
             image, columns = decode(data, request.limits.image_pixels), unconverted_thumbnail(data, header, request)
             entries.append((image.height, image.width, False))
@@ -61,7 +63,6 @@ def pack(files: Sequence[File], digests: Sequence[str | None], request: LoadRequ
 def finish(packed: Packed, path: str) -> pa.Table:
     loaded = list(map(Loaded, packed.loaded.to_pylist()))
     with Path(path).open("rb") as block:
-        block.seek(packed.bounds[-1])
         for row in packed.rows:
             square = Image.frombytes("RGB", (THUMBNAIL_SIDE, THUMBNAIL_SIDE), block.read(3 * THUMBNAIL_SIDE**2))
             loaded[row].columns |= fingerprint(square)

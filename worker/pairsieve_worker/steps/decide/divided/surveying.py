@@ -94,6 +94,7 @@ def agree(task: Task, resources: Resources, _: str, token: str) -> Outcome:
     state.folder(task).write_json("captions.json", {"files": list(map(list, captions))})
     if dedup.compares_images and not all(seen.is_searched for seen in surveys):
         plan_search(task, resources, state)
+    Holdings(task.ledger).migrate(resources.context(task.spec.recipe, task.spec.limits, task.checkpoint))
     state.write(task, "agreed")
     first = ["placeholders:0"] if dedup.compares_images and dedup.placeholder_captions else []
     if state.cells:
