@@ -85,7 +85,7 @@ class PixelMatcher:
                 judged = torch.cat([some[worth] for some, (worth, _) in parts]).numpy()
                 ruling = _joined(rulings)
                 leads[judged] = confirm(self._reader, pairs[judged], ruling, self._use_embeddings, self._context)
-            return leads[which]
+            return np.asarray(leads[which])
 
         leads = leads_from(table["thumbnail"], np.arange(len(pairs)))
         # A copy that has lost its colour profile would pass for a variant in other colours.

@@ -26,4 +26,4 @@ def plainly_differ(small: Tensor, poses: Tensor) -> Tensor:
     correlation = common * (own * other + 1e-3).rsqrt()
     agreeing = (correlation > _AGREEING).float().mean((1, 2))
     differing = ((correlation < _DIFFERING) & (torch.minimum(own, other) > _LEAST_ENERGY)).float().mean((1, 2))
-    return differing > agreeing + thresholds.MAX_EXCESS_OF_DIFFERENCE
+    return torch.gt(differing, agreeing + thresholds.MAX_EXCESS_OF_DIFFERENCE)
