@@ -9,7 +9,7 @@ import pyarrow as pa
 from pairsieve.storage.folder import Folder, footer_with
 
 SUFFIX = ".arrow"
-_ROWS_PER_BATCH, _BATCHES_PER_PIECE = 8, 512
+_ROWS_PER_BATCH, _BATCHES_PER_PIECE = 8, 64
 _FEW_ROWS = 64
 
 

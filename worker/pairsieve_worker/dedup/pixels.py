@@ -27,7 +27,7 @@ T = TypeVar("T")
 _THUMBNAILS = pa.schema(
     {"thumbnail": pa.binary(), "unconverted_thumbnail": pa.binary(), "width": pa.float32(), "height": pa.float32()}
 )
-_PAIRS_PER_READ, _PAIRS_PER_DECODE, _THUMBNAILS_PER_CALL = 32_768, 2048, 64
+_PAIRS_PER_READ, _PAIRS_PER_DECODE, _THUMBNAILS_PER_CALL = 32_768, 512, 64
 
 
 class PixelMatcher:
