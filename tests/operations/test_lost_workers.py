@@ -68,6 +68,17 @@ def test_kill_in_every_step_of_a_divided_job(cluster, traps, manifest):
     assert not scratch(home)
 
 
+def test_a_divided_job_whose_scratch_files_are_gone_decides_again(cluster, traps, manifest, undisturbed):
+    """As when Redis comes back from an old snapshot while the job runs."""
+    trap = traps.before("/placeholders.arrow")
+    with cluster.start_api("dividing", part_size=CHUNK) as api:
+        job = api.client.submit(manifest, RECIPE, upload=False)
+        trap.wait()
+        wait_for(lambda: next(cluster.home(job).glob(".scratch/rounds/*/cells/00000.arrow"), None)).unlink()
+        trap.release()
+        assert result(cluster.home(cluster.wait(job))) == undisturbed
+
+
 def test_serve_restarts_its_only_worker_and_the_work_is_taken_up_in_30_s(traps, manifest, undisturbed, tmp_path):
     with traps.armed():
         server = Server(tmp_path, allow_path=manifest.parent, chunk_size=CHUNK)

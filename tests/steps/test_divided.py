@@ -1,6 +1,7 @@
 """A job that is divided among tasks ends as it would in one."""
 
 import json
+import math
 from io import BytesIO
 
 import pyarrow as pa
@@ -145,6 +146,21 @@ def test_repeated_captions_and_two_cuts_in_a_row(tmp_path):
     _, divided = alike(tmp_path, table, TEXT, stages=stages)
     assert [stage.output for stage in divided.report.funnel if stage.stage in ("first", "second")] == [48, 24]
     assert "repeated_caption" in reasons(divided)
+
+
+@pytest.mark.parametrize(("extreme", "keep_top", "kept"), [(math.inf, 0.25, 20), (-math.inf, 0.75, 40)])
+def test_a_cut_that_falls_among_infinite_scores_keeps_the_ties(tmp_path, extreme, keep_top, kept):
+    table = pa.table({"caption": [f"A red boat number {n}" for n in range(40)], "score": [extreme, 1.0] * 20})
+    stage = pairsieve.Filter("given", lambda batch: batch.column("score"), keep_top=keep_top)
+    assert alike(tmp_path, table, TEXT, stages=[stage])[1].report.kept == kept
+
+
+def test_progress_never_goes_back(tmp_path, scrape):
+    seen = []
+    pairsieve.curate(scrape, tmp_path / "out", PIXELS, progress=lambda job: seen.append(job.progress), **DIVIDED)
+    done = [progress.done for progress in seen if progress.step == "decide" and progress.total]
+    assert done == sorted(done)
+    assert done[-1] > 0
 
 
 def test_a_column_has_one_type_and_one_way_of_writing_numbers(tmp_path):

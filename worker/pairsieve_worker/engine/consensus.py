@@ -1,14 +1,13 @@
 """What a stage must know of the whole job in order to judge some of its rows."""
 
+import sys
 from typing import NamedTuple
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 
 class Consensus(BaseModel):
-    model_config = ConfigDict(ser_json_inf_nan="strings")
-
     signs: dict[str, frozenset[str]] = {}  # by input column: see `input_numbers`
     last_kept: dict[str, float | None] = {}  # by stage: see `Cut`
 
@@ -22,5 +21,7 @@ class Cut(NamedTuple):
 
     @property
     def last_kept(self) -> float | None:
+        """None where nothing is cut. It is finite, since JSON has no infinity."""
         place = len(self.scores) - max(1, round(self.keep_top * len(self.scores)))
-        return float(np.partition(self.scores, place)[place]) if len(self.scores) else None
+        last = float(np.partition(self.scores, place)[place]) if len(self.scores) else -np.inf
+        return None if last == -np.inf else min(last, sys.float_info.max)

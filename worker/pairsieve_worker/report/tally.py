@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from pairsieve.schema.decisions import STAGE
 from pairsieve_worker.dedup.winners import Winners
@@ -17,8 +17,6 @@ from pairsieve_worker.stages.recaption import training_text
 
 
 class Tally(BaseModel):
-    model_config = ConfigDict(ser_json_inf_nan="strings")
-
     totals: Counter[str] = Counter()  # rows, kept, rescued, rewritten, agreements, comparisons
     agreement: float = 0  # the sum
     dropped: dict[str, Counter[str]] = {}  # by stage, in their order, and by reason

@@ -28,7 +28,7 @@ def store_segment(
     folder: Folder, segment: Segment, reader: RowReader, ids: np.ndarray | range, texts: pa.Table | None = None
 ) -> None:
     """Of `ids`, which ascend. `texts` has their `key` and `caption`, if the reader has not. It can be done twice."""
-    if folder.has(segment.index):
+    if all(map(folder.has, segment.files)):
         return
     if len(ids) != segment.pairs:
         raise ValueError(f"{segment.name} is to have {segment.pairs} images, not {len(ids)}.")

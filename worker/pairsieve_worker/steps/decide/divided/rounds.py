@@ -1,11 +1,13 @@
 """One attempt at deciding a divided job: what its tasks share, and which follow which."""
 
-from collections.abc import Iterable
-from typing import Annotated
+import uuid
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import Annotated, Any
 
 import numpy as np
 import pyarrow as pa
-from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
+from pydantic import BaseModel, PlainSerializer, PlainValidator
 
 from pairsieve.storage.folder import Folder
 from pairsieve_worker.engine.consensus import Consensus
@@ -23,6 +25,15 @@ _FOLLOWED_BY = {
     "judge": "proceed:0:gather",
     "gather": "publish:0",
 }
+# Where on the progress bar each step starts and ends, in a job that compares images and in one that does not.
+_SHARES = {
+    "survey": [(0, 0.01), (0, 0.1)],
+    "spread": [(0.01, 0.07)],
+    "search": [(0.07, 0.96)],
+    "deal": [(0.96, 0.97), (0.1, 0.35)],
+    "judge": [(0.97, 0.98), (0.35, 0.7)],
+    "gather": [(0.98, 0.99), (0.7, 0.8)],
+}
 _NO_LONGER_READ = {"gather": ["records", "dealt"]}
 Schema = Annotated[
     pa.Schema,
@@ -34,10 +45,9 @@ Schema = Annotated[
 class Round(BaseModel):
     """Its files lie in a folder of its own, and none changes once it is written."""
 
-    model_config = ConfigDict(ser_json_inf_nan="strings")
-
     token: str
     parts: list[Part]
+    compares_images: bool
     asked_for: str  # see `ask_for_measurements`
     seen: int  # the version of the job's collection
     consensus: Consensus = Consensus()
@@ -67,11 +77,19 @@ class Round(BaseModel):
     def fan_out(self, step: str, also: Iterable[str] = ()) -> Outcome:
         tasks = [*also, *(f"{step}:{number}" for number in range(self._tasks(step)))]
         outcome = Outcome([f"{name}:{self.token}" for name in tasks], {"then": f"{_FOLLOWED_BY[step]}:{self.token}"})
-        outcome.set |= {"step": "decide", "total:decide": self.parts[-1].end_row, "done:decide": 0}
+        outcome.set |= {
+            "step": "decide",
+            "total:decide": self.parts[-1].end_row,
+            "done:decide": self._progress(step)[0],
+        }
         return outcome
 
     def done(self, step: str) -> Outcome:
-        return Outcome(count={"done:decide": self.parts[-1].end_row / self._tasks(step)})
+        start, end = self._progress(step)
+        return Outcome(count={"done:decide": (end - start) / self._tasks(step)})
+
+    def _progress(self, step: str) -> list[int]:
+        return [round(share * self.parts[-1].end_row) for share in _SHARES[step][not self.compares_images]]
 
     def _tasks(self, step: str) -> int:
         return self.cells if step == "search" else len(self.parts)
@@ -87,3 +105,18 @@ def proceed(task: Task, _resources: Resources, _: str, step: str, token: str) ->
     for kind in _NO_LONGER_READ.get(step, []):
         state.folder(task).remove(kind)
     return state.fan_out(step)
+
+
+def or_a_new_round(step: Callable[..., Outcome]) -> Callable[..., Outcome]:
+    """A Redis that came back from an old snapshot asks for tasks whose files have been removed since."""
+
+    @wraps(step)
+    def attempt(task: Task, *arguments: Any) -> Outcome:
+        try:
+            return step(task, *arguments)
+        except FileNotFoundError as error:
+            if f".scratch/{ROUNDS}/" not in str(error) or task.ledger.read_end():
+                raise
+            return Outcome(set={"then": f"decide:{uuid.uuid4().hex}"})
+
+    return attempt

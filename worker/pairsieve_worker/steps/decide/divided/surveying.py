@@ -37,11 +37,16 @@ class Survey(BaseModel):
 def begin(task: Task, parts: list[Part], asked_for: str) -> Outcome:
     task.checkpoint(now=True)
     task.scratch.remove(ROUNDS)
-    seen = Holdings(task.ledger).version
-    search = StoredSearch.latest(task.ledger, parts) if task.spec.recipe.dedup.compares_images else None
-    return _survey_all(
-        task, Round(token=uuid.uuid4().hex[:16], parts=parts, asked_for=asked_for, seen=seen, search=search)
+    compares_images = task.spec.recipe.dedup.compares_images
+    state = Round(
+        token=uuid.uuid4().hex[:16],
+        parts=parts,
+        compares_images=compares_images,
+        asked_for=asked_for,
+        seen=Holdings(task.ledger).version,
+        search=StoredSearch.latest(task.ledger, parts) if compares_images else None,
     )
+    return _survey_all(task, state)
 
 
 def _survey_all(task: Task, state: Round) -> Outcome:
