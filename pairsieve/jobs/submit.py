@@ -161,6 +161,7 @@ class Intake:
                 "retry_failed": request.retry_failed,
                 "access": self.access,
                 "limits": self.settings.limits,
+                "part_size": self.settings.part_size or parent.spec.part_size,
                 "data_dir": self._data_dir,
             }
         )

@@ -115,6 +115,13 @@ def test_a_revision_searches_only_for_rows_that_are_new_to_dedup(tmp_path, scrap
         assert ("search" in report_in(folders[1])["timings"]["steps"]) == (name == "looser")
 
 
+def test_a_job_that_one_task_decided_is_revised_in_many(tmp_path, scrape):
+    parent = pairsieve.curate(scrape, tmp_path / "parent", PIXELS, **WHOLE)
+    for name, settings in [("whole", WHOLE), ("divided", DIVIDED)]:
+        parent.revise(tmp_path / name, {"caption": {"min_words": 4}}, **settings)
+    assert_alike(tmp_path / "whole", tmp_path / "divided")
+
+
 def test_after_a_takedown_a_revision_searches_again(tmp_path, scrape):
     folders = [tmp_path / f"revised-{number}" for number in range(2)]
     for parent, folder, settings in zip(alike(tmp_path, scrape, PIXELS), folders, [WHOLE, DIVIDED], strict=True):

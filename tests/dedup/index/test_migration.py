@@ -6,10 +6,11 @@ import pytest
 
 from pairsieve.errors import Conflict
 from pairsieve.jobs.collections import Collection
+from pairsieve.jobs.segments import divided
 from pairsieve.storage.folder import Folder
 from pairsieve.storage.row_reader import RowReader
 from pairsieve_worker.dedup.index.migration import migrate
-from pairsieve_worker.dedup.index.writing import RECORD
+from pairsieve_worker.dedup.index.writing import RECORD, store_segment
 from tests.dedup.index.stored import FILLERS, filler, join, keys_found, table_of
 
 ALL = ["photo0", "photo1", "photo2", "photo2", None]
@@ -84,3 +85,12 @@ def test_nothing_stays_of_a_member_that_is_withdrawn_meanwhile(collection, old, 
     monkeypatch.setattr(context.processes, "call_each", withdrawn_once_it_is_read)
     migrate(collection, old, context)
     assert not collection.folder.walk("members")
+
+
+def test_a_segment_of_which_a_withdrawal_has_left_only_the_index_is_written_again(collection, table):
+    (segment,) = divided("members/job/one", 3)
+    for _ in range(2):
+        for name in set(segment.files) - {segment.index}:
+            collection.folder.remove(name)
+        store_segment(collection.folder, segment, RowReader.of(table), np.arange(3))
+    assert collection.folder.walk("members") == sorted(segment.files)
