@@ -15,6 +15,7 @@ from pairsieve_worker.engine.judgement import Judgement
 from pairsieve_worker.engine.sheet import Sheet
 from pairsieve_worker.export import write_verdicts
 from pairsieve_worker.export.lines import lines_of, splits_of
+from pairsieve_worker.export.metadata import has_other_captions
 from pairsieve_worker.stages import faces
 from pairsieve_worker.steps import export as step
 from tests.export.test_shards import kept
@@ -36,7 +37,7 @@ def export(out, images, columns=None, boxes=None, **options):
     ):
         table = lines_of(samples, judgement, Winners.none(len(rows)), pa.table({"enters": judgement.alive}), False)
         pairs = Counter(splits_of(samples, recipe.export).to_pylist())
-        for shard in range(step.write_requests(task, "token", [table], pairs, others=False)):
+        for shard in range(step.write_requests(task, "token", [table], pairs, has_other_captions(samples))):
             step._export(task, shard, "token")
     if recipe.export.is_loose:
         write_verdicts(out, [samples], recipe.export)
