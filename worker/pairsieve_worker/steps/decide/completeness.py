@@ -60,7 +60,8 @@ def ask_for_measurements(task: Task, gaps: list[Gaps], asked_for: str) -> Outcom
     ]
     if not (chunks := sorted({chunk for some in gaps for chunk in some.chunks} | {chunk for _, chunk in missed})):
         return None
-    need = fingerprint_of([[some.digest for some in gaps], missed, measured_by(spec.recipe)])
+    # A file that is looked for again is provisional every other time, so its chunk's digest never settles.
+    need = fingerprint_of([chunks, missed or [some.digest for some in gaps], measured_by(spec.recipe)])
     if need == asked_for and missed:
         raise Conflict(f"Only some workers can see {missed[0][0]}. Mount it on every worker, and resume.")
     if need == asked_for:
