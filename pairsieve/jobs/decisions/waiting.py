@@ -33,6 +33,7 @@ def take_back(ledger: Ledger, rows: Iterable[int]) -> Choices:
 
 def forget(ledger: Ledger, rows: set[int]) -> None:
     """Out of every file of the series."""
+    (ledger.files / _FOLDER).remove_drafts()
     for name in ledger.files.walk(_FOLDER):
         stored = ledger.files.read_json(name)["rows"]
         if len(rest := [line for line in stored if line[0] not in rows]) < len(stored):
@@ -46,7 +47,8 @@ def _write(ledger: Ledger, changes: _Changes) -> Choices:
         stored = (changes if number % _WHOLE_EVERY else choices).items()
         record = {"rows": [[row, choice and list(choice)] for row, choice in stored]}
         with suppress(FileExistsError):
-            ledger.files.write_json(_name(number), record, exclusive=True)
+            # The draft lies in a folder of its own, since a job that has just ended removes those in its ledger.
+            (ledger.files / _FOLDER).write_json(_name(number).removeprefix(f"{_FOLDER}/"), record, exclusive=True)
             return choices
 
 
