@@ -45,10 +45,6 @@ class ProcessPool:
             raise error
         return result  # type: ignore[no-any-return]
 
-    def call_in_turn(self, function: Callable[..., T], *args: Any) -> T:
-        """For work that only computes. More subprocesses than cores would each load what it needs, to no gain."""
-        return self.call_each(function, [args])[0]
-
     def map(self, function: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
         return self.spread(lambda item: self.call(function, item), items)
 

@@ -16,7 +16,7 @@ def measures(recipe: Recipe) -> list[Measure]:
             "language",
             pa.schema({"foreign": pa.float32(), "language": pa.string()}),
             allow,
-            lambda batch: batch.context.processes.call_in_turn(identify, batch.values("caption"), allow),
+            lambda batch: batch.context.on_captions(identify, batch.values("caption"), allow),
             inputs=[repaired(recipe)],
             version=2,
         )

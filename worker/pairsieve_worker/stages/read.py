@@ -19,7 +19,7 @@ def reading(recipe: Recipe) -> Measure:
         "caption",
         pa.schema({"caption": pa.string(), "words": pa.int32(), "flaw": pa.string()}),
         options.model_dump(include={"repair", "boilerplate", "phrases"}),
-        lambda batch: batch.context.processes.call_in_turn(read_captions, batch.values("raw_caption"), options),
+        lambda batch: batch.context.on_captions(read_captions, batch.values("raw_caption"), options),
         version=2,
     )
 
