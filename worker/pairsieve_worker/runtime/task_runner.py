@@ -15,6 +15,7 @@ from pairsieve.jobs.redis.errors import RedisError
 from pairsieve.jobs.redis.store import JobStore
 from pairsieve.jobs.uploads import as_uploaded
 from pairsieve_worker.steps.decide.divided import DIVIDED_STEPS
+from pairsieve_worker.steps.decide.divided.rounds import or_a_new_round
 from pairsieve_worker.steps.decide.step import decide
 from pairsieve_worker.steps.enter import enter
 from pairsieve_worker.steps.export import export
@@ -32,6 +33,7 @@ _STEPS: dict[str, Callable[..., Outcome]] = {
     step.__name__: step
     for step in (plan, measure, decide, recaption, export, enter, illustrate, report, *DIVIDED_STEPS)
 }
+_STEPS |= {step.__name__: or_a_new_round(_STEPS[step.__name__]) for step in DIVIDED_STEPS}
 _MOST_ERRORS = 3
 # Preemption is no fault of the task, so it may take more workers with it than it may raise errors.
 _MOST_STARTS = 10

@@ -5,9 +5,8 @@ from pairsieve_worker.steps.decide.divided.gathering import gather, publish
 from pairsieve_worker.steps.decide.divided.judging import judge
 from pairsieve_worker.steps.decide.divided.linking import link
 from pairsieve_worker.steps.decide.divided.placeholders import placeholders
-from pairsieve_worker.steps.decide.divided.rounds import or_a_new_round, proceed
+from pairsieve_worker.steps.decide.divided.rounds import proceed
 from pairsieve_worker.steps.decide.divided.searching import search, spread
 from pairsieve_worker.steps.decide.divided.surveying import agree, survey
 
-_STEPS = (survey, agree, placeholders, spread, search, link, deal, judge, gather, publish, proceed)
-DIVIDED_STEPS = list(map(or_a_new_round, _STEPS))
+DIVIDED_STEPS = (survey, agree, placeholders, spread, search, link, deal, judge, gather, publish, proceed)

@@ -26,7 +26,7 @@ _FOLLOWED_BY = {
     "gather": "publish:0",
 }
 # Where on the progress bar each step starts and ends, in a job that compares images and in one that does not.
-_SHARES = {
+_SHARES: dict[str, list[tuple[float, float]]] = {
     "survey": [(0, 0.01), (0, 0.1)],
     "spread": [(0.01, 0.07)],
     "search": [(0.07, 0.96)],
