@@ -161,3 +161,7 @@ class Ledger:
         """Where every chunk's measurements are, with its number of rows."""
         plan = self.read_plan()
         return [(self.files, self.measured(chunk), rows) for chunk, rows in enumerate(plan.chunks if plan else [])]
+
+    def row_parts(self) -> list[tuple[Folder, str, int]]:
+        """Likewise, where its rows are."""
+        return [(self.files, self.rows(chunk), rows) for chunk, (*_, rows) in enumerate(self.parts())]

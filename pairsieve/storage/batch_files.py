@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 import pyarrow as pa
 
+from pairsieve.storage.batching import in_batches
 from pairsieve.storage.folder import Folder, footer_with
 
 SUFFIX = ".arrow"
@@ -15,14 +16,10 @@ _FEW_ROWS = 64
 
 def write_records(folder: Folder, name: str, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
     """For rows that are read here and there."""
-    schema, left = schema.with_metadata(footer_with({"rows_per_batch": _ROWS_PER_BATCH})), schema.empty_table()
-    with folder.create(name) as file, pa.ipc.new_file(file, schema) as writer:
-        for table in tables:
-            table = pa.concat_tables([left, table.cast(left.schema)]).combine_chunks()
-            whole = len(table) - len(table) % _ROWS_PER_BATCH
-            writer.write_table(table.slice(0, whole), _ROWS_PER_BATCH)
-            left = table.slice(whole)
-        writer.write_table(left)
+    noted = schema.with_metadata(footer_with({"rows_per_batch": _ROWS_PER_BATCH}))
+    with folder.create(name) as file, pa.ipc.new_file(file, noted) as writer:
+        for piece in in_batches((table.cast(schema) for table in tables), _ROWS_PER_BATCH * _BATCHES_PER_PIECE):
+            writer.write_table(piece.combine_chunks(), _ROWS_PER_BATCH)
 
 
 def read_records(folder: Folder, name: str, rows: np.ndarray, columns: Sequence[str]) -> Iterator[pa.Table]:

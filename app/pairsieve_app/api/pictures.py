@@ -27,10 +27,9 @@ def picture_call(service: Service, job_id: str, row: int) -> PictureCall:
     if not pair["picture"]:
         error = NotFound if pair["withheld"] in (None, "removed", "unopened") else Forbidden
         raise error(WITHHELD[pair["withheld"] or "unopened"])
-    rows, parts, faces = np.array([row]), ledger.parts(), ledger.spec.recipe.faces
-    read = RowReader([(ledger.files, ledger.rows(chunk), count) for chunk, (*_, count) in enumerate(parts)])
-    stored = RowReader(parts).read(rows, pa.schema([*FILE_PLACE, *_FACES])).to_pydict()
-    stored |= read.read(rows, ROW_PLACE).to_pydict()
+    rows, faces = np.array([row]), ledger.spec.recipe.faces
+    stored = RowReader(ledger.parts()).read(rows, pa.schema([*FILE_PLACE, *_FACES])).to_pydict()
+    stored |= RowReader(ledger.row_parts()).read(rows, ROW_PLACE).to_pydict()
     ((uri, offset, length),) = image_refs(ledger, stored.__getitem__)
     if not uri.startswith(f"{ledger.files.uri}/"):
         uri = service.intake.access.check(uri)

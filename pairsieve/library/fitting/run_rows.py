@@ -45,8 +45,7 @@ class RunRows:
 
     def images(self, rows: Sequence[int]) -> Iterator[ImageInput]:
         ids = np.unique([one for row in rows if (one := self.ids[row]) is not None]).astype(int)
-        measured = self.run.parts()
-        read = [(folder, self.run.rows(chunk), count) for chunk, (folder, _, count) in enumerate(measured)]
+        read, measured = self.run.row_parts(), self.run.parts()
         places = (
             RowReader(read).read(ids, ROW_PLACE).to_pydict() | RowReader(measured).read(ids, FILE_PLACE).to_pydict()
         )

@@ -12,7 +12,7 @@ from pairsieve_worker.dedup.best_copy import ranked
 from pairsieve_worker.dedup.clusters import Clusters
 from pairsieve_worker.dedup.context import DedupContext
 from pairsieve_worker.dedup.hashes import TURNS, close_pairs, rotated
-from pairsieve_worker.dedup.outlines import outlines
+from pairsieve_worker.dedup.index.vectors import vectors_of
 from pairsieve_worker.dedup.pairs import distinct, rows_of
 
 
@@ -51,6 +51,6 @@ def search_hashes(lines: pa.Table, rows: np.ndarray, reader: RowReader, context:
     if not len(pairs := distinct(rows[places[~meet]])):
         return Found(pairs, np.empty(0), 0)
     ids, ends = rows_of(pairs)
-    cosines = np.vecdot(*outlines(reader.matrix(ids, "sketch", np.uint8))[ends.T])
+    cosines = np.vecdot(*vectors_of(reader, ids, "outline")[ends.T])
     pairs = pairs[cosines >= thresholds.MIN_OUTLINE_COSINE_WITH_CLOSE_HASH]
     return Found(pairs, PixelMatcher(reader, True, context).compare(pairs) if len(pairs) else np.empty(0), len(pairs))

@@ -12,7 +12,7 @@ from pairsieve.recipe.dedup import DedupOptions
 from pairsieve.storage.row_reader import RowReader
 from pairsieve_worker.dedup import thresholds
 from pairsieve_worker.dedup.context import DedupContext
-from pairsieve_worker.dedup.outlines import outlines
+from pairsieve_worker.dedup.index.vectors import vectors_of
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -80,8 +80,5 @@ def _halved(centres: np.ndarray, sizes: np.ndarray, cells: int) -> np.ndarray:
 def _vectors(reader: RowReader, ids: np.ndarray, options: DedupOptions, context: DedupContext) -> "Tensor":
     import torch
 
-    if options.use_embeddings:
-        vectors = reader.matrix(ids, "embedding", np.float16)
-    else:
-        vectors = outlines(reader.matrix(ids, "sketch", np.uint8))
+    vectors = vectors_of(reader, ids, "embedding" if options.use_embeddings else "outline")
     return torch.from_numpy(vectors).to(context.device().torch)

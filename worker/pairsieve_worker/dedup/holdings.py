@@ -23,7 +23,6 @@ from pairsieve_worker.engine.context import MeasureContext
 
 # Each job whose kept images count as kept already, with its collection.
 Held = Sequence[tuple[Collection, Member]]
-SEGMENT_ROWS = segments.SEGMENT_ROWS
 
 
 class Holdings:

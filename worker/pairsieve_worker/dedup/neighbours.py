@@ -65,7 +65,7 @@ class _Search:
         self._queries_by_cell = [torch.arange(len(queries), device=self._device.torch)]
         if not self._device.is_gpu and len(queries) >= 1000 and len(queries) * targets > EXACT_PRODUCTS:
             self._centres = k_means(self.queries, 2 * round(len(queries) ** 0.5), context)
-            self._probed = self._nearest(self.queries, self._centres, _PROBES)[1]
+            self._probed = exact_nearest(self.queries, self._centres, _PROBES, context)[1]
             self._queries_by_cell = [
                 places // _PROBES for places in _groups(self._probed.flatten(), len(self._centres))
             ]
@@ -75,16 +75,18 @@ class _Search:
         names = torch.from_numpy(ids.astype(np.int64)).to(targets.device)
         cells = torch.zeros_like(names)
         if self._centres is not None:
-            cells = (self._probed if targets is self.queries else self._nearest(targets, self._centres, 1)[1])[:, 0]
+            probed = (
+                self._probed if targets is self.queries else exact_nearest(targets, self._centres, 1, self._context)[1]
+            )
+            cells = probed[:, 0]
         for probing, in_cell in zip(self._queries_by_cell, _groups(cells, len(self._queries_by_cell)), strict=True):
             if len(probing) and len(in_cell):
-                cosines, places = self._nearest(self.queries[probing], targets[in_cell], self.found.shape[1])
+                cosines, places = exact_nearest(
+                    self.queries[probing], targets[in_cell], self.found.shape[1], self._context
+                )
                 best = torch.cat([self.cosines[probing], cosines], 1).topk(self.found.shape[1])
                 found = torch.cat([self.found[probing], names[in_cell][places]], 1).gather(1, best.indices)
                 self.cosines[probing], self.found[probing] = best.values, found
-
-    def _nearest(self, vectors: Tensor, among: Tensor, count: int) -> tuple[Tensor, Tensor]:
-        return exact_nearest(vectors, among, count, self._context)
 
 
 def k_means(vectors: Tensor, cells: int, context: DedupContext) -> Tensor:

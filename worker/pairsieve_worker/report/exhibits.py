@@ -10,8 +10,9 @@ from pairsieve.jobs.copies import Copies, Verdict, original_rows, rows_where
 from pairsieve.jobs.ledger import Ledger
 from pairsieve.schema.report import Report
 from pairsieve.web.cards import read_verdicts
+from pairsieve_worker.engine.decided import marked
 from pairsieve_worker.engine.sheet import Sheet
-from pairsieve_worker.report.samples import MOST_PICKED, Sampler, by_cause, is_true, spread
+from pairsieve_worker.report.samples import MOST_PICKED, Sampler, by_cause, spread
 
 _MOST_REASONS = 48
 _PER_REASON = 6
@@ -25,7 +26,7 @@ _OF_A_COPY = ["row", "key", "kept", "duplicate_of", "duplicate_of_row", "sha256"
 
 
 def kept_pairs(sampler: Sampler) -> list[int]:
-    return sampler.groups(["kept"], lambda batch: {"kept": is_true(batch, "kept")})["kept"].pick(MOST_PICKED)
+    return sampler.groups(["kept"], lambda batch: {"kept": marked(batch, "kept")})["kept"].pick(MOST_PICKED)
 
 
 def drops(report: Report, sampler: Sampler) -> list[dict[str, Any]]:

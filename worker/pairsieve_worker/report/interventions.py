@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from pairsieve.schema.report import Report
+from pairsieve_worker.engine.decided import marked
 from pairsieve_worker.engine.sheet import Sheet
-from pairsieve_worker.report.samples import Candidates, Sampler, by_cause, is_true
+from pairsieve_worker.report.samples import Candidates, Sampler, by_cause
 
 _REASONS_EACH_WAY = 4
 _PER_GROUP = 6
@@ -20,9 +21,9 @@ def changed_sides(report: Report, sampler: Sampler) -> list[dict[str, Any]]:
         return []
 
     def find(batch: Sheet) -> dict[tuple[bool, str, str], np.ndarray]:
-        changed, found = is_true(batch, "changed"), dict[tuple[bool, str, str], np.ndarray]()
+        changed, found = marked(batch, "changed"), dict[tuple[bool, str, str], np.ndarray]()
         for kept, (stage, reason) in _CAUSES.items():
-            causes = by_cause(batch.column(stage), batch.column(reason), changed & (is_true(batch, "kept") == kept))
+            causes = by_cause(batch.column(stage), batch.column(reason), changed & (marked(batch, "kept") == kept))
             found |= {(kept, *cause): places for cause, places in causes.items()}
         return found
 
@@ -40,11 +41,11 @@ def decided(report: Report, sampler: Sampler) -> list[dict[str, Any]]:
         return []
 
     def find(batch: Sheet) -> dict[tuple[str, str], np.ndarray]:
-        is_keep, kept = batch.equals("decision", "keep"), is_true(batch, "kept")
+        is_keep, kept = batch.equals("decision", "keep"), marked(batch, "kept")
         return {
             ("Kept", "kept"): is_keep & kept,
             ("Dropped", "dropped"): batch.equals("decision", "drop"),
-            ("Caption edited", "muted"): is_true(batch, "caption_edited"),
+            ("Caption edited", "muted"): marked(batch, "caption_edited"),
             ("Could not be kept", "dropped"): is_keep & ~kept,
         }
 

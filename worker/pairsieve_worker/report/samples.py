@@ -74,10 +74,6 @@ class Sampler:
         return groups
 
 
-def is_true(batch: Sheet, column: str) -> np.ndarray:
-    return np.asarray(batch.column(column, pa.bool_()).fill_null(False).to_numpy())
-
-
 def by_cause(stages: pa.ChunkedArray, reasons: pa.ChunkedArray, where: np.ndarray) -> dict[tuple[str, str], np.ndarray]:
     """The places at which `where` is true, for each stage and reason."""
     table = pa.table({"stage": stages, "reason": reasons, "place": np.arange(len(where))}).filter(where)

@@ -2,8 +2,9 @@
 
 import pyarrow as pa
 
+from pairsieve.jobs.segments import SEGMENT_ROWS
 from pairsieve.storage.batching import in_batches
-from pairsieve_worker.dedup.holdings import SEGMENT_ROWS, write_segment
+from pairsieve_worker.dedup.holdings import write_segment
 from pairsieve_worker.export.lines import JobLines, aside_of
 from pairsieve_worker.steps.report import PendingReport
 from pairsieve_worker.steps.resources import Resources

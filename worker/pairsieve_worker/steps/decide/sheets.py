@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from pairsieve.jobs.ledger import Ledger
+from pairsieve.jobs.ledger import SIDES, Ledger
 from pairsieve.schema.rows import ROW_SCHEMA
 from pairsieve.sources.extras import combine
 from pairsieve.storage.row_reader import RowReader
@@ -16,7 +16,7 @@ from pairsieve_worker.engine.sheet import Sheet
 from pairsieve_worker.engine.stored import Notes, distinct_notes, fingerprints, read_part
 from pairsieve_worker.stages import recaption
 
-_SIDES, _BEFORE = pa.schema({"kept": pa.bool_(), "stage": pa.string(), "reason": pa.string()}), "before:"
+_BEFORE = "before:"
 _THREADS = 8
 
 
@@ -81,10 +81,10 @@ def add_captions(ledger: Ledger, sheet: Sheet, files: list[CaptionFile]) -> None
 
 def add_parent_sides(ledger: Ledger, sheet: Sheet) -> None:
     if part := ledger.parent_sides():
-        sides = RowReader([part]).read(sheet.column("row").to_numpy(), _SIDES)
-        sheet.set({_BEFORE + name: sides[name] for name in _SIDES.names})
+        sides = RowReader([part]).read(sheet.column("row").to_numpy(), SIDES)
+        sheet.set({_BEFORE + name: sides[name] for name in SIDES.names})
 
 
 def parent_sides(sheet: Sheet) -> pa.Table | None:
-    names = [_BEFORE + name for name in _SIDES.names]
-    return sheet.select(names).rename_columns(_SIDES.names) if names[0] in sheet else None
+    names = [_BEFORE + name for name in SIDES.names]
+    return sheet.select(names).rename_columns(SIDES.names) if names[0] in sheet else None

@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 
 from pairsieve.jobs.image_refs import FILE_PLACE, ROW_PLACE, image_refs
-from pairsieve.jobs.ledger import Ledger
 from pairsieve.schema.rows import Ref
 from pairsieve.storage.batch_files import write_records
 from pairsieve.storage.row_reader import RowReader, Selection
@@ -25,7 +24,7 @@ _ROWS_PER_READ = 4096
 
 def write_part_records(task: Task, state: Round, number: int, ids: np.ndarray) -> None:
     """Rows that are not among `ids` are left empty."""
-    part, measured, rows = state.parts[number], RowReader(task.ledger.parts()), _rows(task.ledger)
+    part, measured, rows = state.parts[number], RowReader(task.ledger.parts()), RowReader(task.ledger.row_parts())
 
     def tables() -> Iterator[pa.Table]:
         for start in range(part.first_row, part.end_row, _ROWS_PER_READ):
@@ -42,7 +41,11 @@ class Records:
     """Reads from the ledger what the round has no copy of."""
 
     def __init__(self, task: Task, state: Round, has_copy: bool = True) -> None:
-        self._ledger, self._measured, self._rows = task.ledger, RowReader(task.ledger.parts()), _rows(task.ledger)
+        self._ledger, self._measured, self._rows = (
+            task.ledger,
+            RowReader(task.ledger.parts()),
+            RowReader(task.ledger.row_parts()),
+        )
         files = zip(state.names("records"), state.parts, strict=True)
         self._records = RowReader([(state.folder(task), name, part.rows) for name, part in files])
         self._has_copy = has_copy and state.cells and task.spec.recipe.dedup.method == "pixels"
@@ -59,7 +62,3 @@ class Records:
 
     def _files(self, part: Selection, rows: np.ndarray) -> list[Ref]:
         return image_refs(self._ledger, part.read(rows, _PLACE).to_pydict().__getitem__)
-
-
-def _rows(ledger: Ledger) -> RowReader:
-    return RowReader([(ledger.files, ledger.rows(chunk), size) for chunk, (*_, size) in enumerate(ledger.parts())])
