@@ -21,7 +21,6 @@ from pairsieve_worker.dedup.marks import marks_of
 from pairsieve_worker.dedup.resemblance import resembling
 from pairsieve_worker.models.device import Device
 
-_HASHES = pa.schema(dict.fromkeys(["sha256", "phash"], pa.string()))
 _EDITS = {
     "half the size": lambda image, _: encode(image.resize((image.width // 2, image.height // 2))),
     "JPEG of quality 30": lambda image, _: encode(image, quality=30),
@@ -35,9 +34,9 @@ def images(rows: Sequence[dict[str, Any]]) -> Images:
 
 def taken(one: dict[str, Any], among: Images, skip: int, context: DedupContext) -> tuple[set[int], set[int]]:
     """What goes with `one` from its own job, and what its mark takes from a later one."""
-    sought, known = images([one]), among.reader.read(np.arange(len(among.reader)), _HASHES)
-    others = np.flatnonzero(np.asarray(known["sha256"]) != one["sha256"])
-    marked = set(resembling(marks_of(sought.table()), known, among.reader).tolist()) & set(others.tolist())
+    sought, digests = images([one]), among.reader.column(np.arange(len(among.reader)), "sha256", pa.string())
+    others = np.flatnonzero(np.asarray(digests) != one["sha256"])
+    marked = set(resembling(marks_of(sought.table()), among.reader).tolist()) & set(others.tolist())
     return set(copies_of(sought, among, others, context).tolist()) - {skip}, marked
 
 

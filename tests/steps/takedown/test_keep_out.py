@@ -19,10 +19,12 @@ from pairsieve.errors import Conflict, InvalidInput
 from pairsieve.jobs.collections import Collection
 from pairsieve.storage.folder import Folder
 from pairsieve.storage.row_reader import RowReader
+from pairsieve_worker.dedup import resemblance
 from pairsieve_worker.dedup.copies_of import MEASURED
 from pairsieve_worker.dedup.marks import marks_of
 from pairsieve_worker.dedup.resemblance import resembling
 from pairsieve_worker.runtime import task_runner
+from pairsieve_worker.steps.takedown import stretch
 from tests.harness import NO_MODELS, OFF, ROOT, pairs, picture, verdicts_in, write_manifest
 from tests.harness import run as command
 from tests.steps.takedown.traces import GONE, contents, curate, found, removed, resized, rows, traces_of
@@ -94,18 +96,25 @@ def test_mirrored_cropped_and_padded_copies_stay_out_and_other_photos_get_in(tmp
     assert removed(curate(source, tmp_path / "b/later", SHARED, collection="all")) == set(copies)
 
 
+@pytest.fixture(params=[2, 1000])
+def rows_at_once(request, monkeypatch):
+    monkeypatch.setattr(resemblance, "_ROWS_AT_ONCE", request.param)
+
+
+@pytest.mark.usefixtures("rows_at_once")
 def test_a_page_stays_out_resized_but_does_not_take_its_template_with_it():
     page = row(small_print(1))
     marks = marks_of(pa.Table.from_pylist([page], MEASURED))
 
     def taken(files):
         table = pa.Table.from_pylist(list(map(row, files)), MEASURED)
-        return resembling(marks, table, RowReader.of(table)).tolist()
+        return resembling(marks, RowReader.of(table)).tolist()
 
     assert taken([picture(1), resized(page["file"], (page["width"] * 3 // 4, page["height"] * 3 // 4), 90)]) == [1]
     assert taken([small_print(figure) for figure in range(2, 8)]) == []
 
 
+@pytest.mark.usefixtures("rows_at_once")
 def test_a_code_finds_a_crop_among_many_images(photos):
     vectors = np.random.default_rng(0).standard_normal((40, 512)).astype(np.float16)
     gone, crop = row(photos[0], embedding=vectors[0].tobytes()), row(EDITS["trimmed"](photos[0], Random(0)))
@@ -113,8 +122,22 @@ def test_a_code_finds_a_crop_among_many_images(photos):
     hashes = [marks[name][0].as_py() for name in ("phash", "mirrored_phash")]
     others = [row(picture(1), embedding=vectors[at].tobytes(), phash=hashes[at % 2]) for at in range(1, 40)]
     table = pa.Table.from_pylist([*others, crop | {"embedding": gone["embedding"]}], MEASURED)
-    assert resembling(marks, table, RowReader.of(table)).tolist() == [39]
-    assert not len(resembling(marks, table, RowReader.of(table), by_embedding=False))
+    assert resembling(marks, RowReader.of(table)).tolist() == [39]
+    assert not len(resembling(marks, RowReader.of(table), by_embedding=False))
+
+
+def test_a_large_job_keeps_it_out_without_holding_every_row(tmp_path, monkeypatch):
+    first = curate(rows(), tmp_path / "first", SHARED, collection="all")
+    traces, held, sheet = traces_of(first.out), [], stretch.Sheet
+    first.remove(key="k1")
+    monkeypatch.setattr(stretch, "Sheet", lambda *tables: held.append(len(tables[0])) or sheet(*tables))
+    source = [*pairs(7, 20), *rows()[6:], *pairs(3, 30)]
+    later = curate(source, tmp_path / "later", SHARED, collection="all", chunk_size=2, part_size=3)
+    assert (removed(later), later.report.kept, max(held)) == (GONE - {"k1"}, 10, 3)
+    assert not found(traces, later.out)
+    with tarfile.open(next(Path(later.out).glob("shards/*.tar"))) as shard:
+        images = [shard.extractfile(member).read() for member in shard if member.name.endswith(".jpg")]
+    assert images == [one["image"] for one in [*source[:7], *source[-3:]]]
 
 
 def test_a_revision_of_an_earlier_revision_keeps_it_out(tmp_path):

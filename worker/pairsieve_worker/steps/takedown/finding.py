@@ -44,7 +44,7 @@ def find(request: RemovalRequest, inventory: Inventory, verdicts: Sheet, context
     for place in range(len(request.images)):
         same, alike = copies_in(inventory, image := given.take(np.array([place])), context)
         named, near = np.union1d(named, same), np.union1d(near, alike)
-        was_removed = len(resembling(earlier, image.table(), image.reader)) > 0
+        was_removed = len(resembling(earlier, image.reader)) > 0
         asked.append(Selector(f"image {place + 1}", [*same, *alike], marks_of(image.table()), was_removed))
         if asked[-1].rows or any(map(len, copies_among(examples, image, context))):
             sought += image
@@ -61,7 +61,7 @@ def find(request: RemovalRequest, inventory: Inventory, verdicts: Sheet, context
             (already if is_done else unmatched).append(one.label)
             absent += [mark for mark in (one.mark, one.elsewhere) if mark is not None]
     rows = np.union1d(rows, inventory.marked(marks))
-    spared = np.setdiff1d(inventory.resembling(pa.concat_tables([marks, *absent])), rows)
+    spared = np.setdiff1d(resembling(pa.concat_tables([marks, *absent]), inventory.reader), rows)
     marks = pa.concat_tables([*known, plain_marks("spared", inventory.sheet.values("sha256", spared))])
     staying = np.setdiff1d(np.flatnonzero(inventory.sheet.present("phash")), rows)
     is_damaged = verdicts.equals("stage", "aesthetic") & ~verdicts.equals("reason", "low_score")

@@ -17,6 +17,7 @@ from pairsieve.schema.removal import Holder
 from pairsieve_worker.dedup.context import dedup_context
 from pairsieve_worker.dedup.copies_of import Images, copies_of
 from pairsieve_worker.dedup.marks import is_marked, plain_marks
+from pairsieve_worker.dedup.resemblance import resembling
 from pairsieve_worker.engine.context import MeasureContext
 from pairsieve_worker.steps.takedown.copies import marks_of_rows
 from pairsieve_worker.steps.takedown.inventory import Inventory
@@ -74,7 +75,10 @@ class HolderSearch:
 
         Marks and the run's own verdicts propose. Pixels confirm, unless an earlier takedown left none to compare.
         """
-        rows, alike = inventory.marked(self.marks), inventory.resembling(self.marks, by_embedding=relation != "other")
+        rows, alike = (
+            inventory.marked(self.marks),
+            resembling(self.marks, inventory.reader, by_embedding=relation != "other"),
+        )
         if not len(self.sought.reader):
             return np.union1d(rows, alike), alike[:0]
         proposed = np.setdiff1d(np.union1d(alike, self._dropped_for_entries(run, inventory)), rows)
