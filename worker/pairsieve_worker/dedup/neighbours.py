@@ -13,7 +13,7 @@ from pairsieve_worker.dedup.pairs import NO_PAIRS, distinct
 
 EXACT_PRODUCTS = 300_000_000  # queries times targets, up to which a CPU compares them all
 _PROBES = 12  # k-means cells that each query searches
-_BLOCK = 131_072  # targets read at once
+_BLOCK = 16_384  # targets read at once
 
 
 def neighbours(
