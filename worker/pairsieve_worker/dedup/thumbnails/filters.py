@@ -10,6 +10,7 @@ from pairsieve_worker.images.fingerprint import CELLS
 
 _CELL_SIGMA = 2.5  # pixels
 _SMALLEST_WEIGHT = 1e-5
+_BANDED_FROM, _BAND = 80, 32  # pixels: of the result, and of the picture
 
 
 def centres(side: int, device: torch.device) -> Tensor:
@@ -27,8 +28,12 @@ def gaussian(places: Tensor, side: int, sigma: float) -> Tensor:
 
 def blur(planes: Tensor, sigma: float, side: int | None = None) -> Tensor:
     """Blur by `sigma` pixels, and resample to `side` if it is given."""
-    weights = _blur_weights(planes.shape[-1], side or planes.shape[-1], sigma, planes.device)
-    return weights @ (planes @ weights.T)
+    shape = planes.shape[-1], side or planes.shape[-1], sigma
+    if planes.is_cuda or shape[1] < _BANDED_FROM:
+        weights = _blur_weights(*shape, planes.device)
+        return weights @ (planes @ weights.T)
+    across = torch.cat([planes[..., read] @ weights.T for read, weights in _bands(*shape)], -1)
+    return torch.cat([weights @ across[..., read, :] for read, weights in _bands(*shape)], -2)
 
 
 def cells(planes: Tensor) -> Tensor:
@@ -80,6 +85,14 @@ def rim(side: int, device: torch.device) -> Tensor:
 @cache
 def _blur_weights(side: int, new_side: int, sigma: float, device: torch.device) -> Tensor:
     return finished(gaussian(centres(new_side, device), side, sigma))
+
+
+@cache
+def _bands(side: int, new_side: int, sigma: float) -> list[tuple[slice, Tensor]]:
+    """Most of a blur's weights are 0, which a CPU had better skip. Each band has those of the pixels that it reads."""
+    bands = _blur_weights(side, new_side, sigma, torch.device("cpu")).split(_BAND * new_side // side)
+    reads = [slice(int(read[0]), int(read[-1]) + 1) for read in (band.any(0).nonzero()[:, 0] for band in bands)]
+    return [(read, band[:, read].contiguous()) for read, band in zip(reads, bands, strict=True)]
 
 
 def finished(constant: Tensor) -> Tensor:
