@@ -14,6 +14,8 @@ if __name__ == "__main__":
     from pairsieve_worker.processes.forking import FORKER
 
     FORKER.start()
+    # Arrow's allocator would keep what a thread has freed until that thread allocates again. It reads this on import.
+    os.environ.setdefault("MIMALLOC_PURGE_DELAY", "0")
     from pairsieve.guards.logs import configure_logging
     from pairsieve.settings import Settings
     from pairsieve_worker.runtime.worker import SWITCH_SECONDS, Worker
