@@ -14,6 +14,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 from PIL import Image
@@ -33,7 +34,7 @@ def stand_in_for_gpu(thumbnails):
     """Each image gets the next of the `thumbnails`, and random embeddings. None has a neighbour."""
     import torch
 
-    from pairsieve_worker.dedup.neighbours import _Search
+    from pairsieve_worker.dedup import neighbours
     from pairsieve_worker.images.planes import Planes
     from pairsieve_worker.models.clip import Clip
     from pairsieve_worker.models.device import Device
@@ -71,7 +72,7 @@ def stand_in_for_gpu(thumbnails):
 
         return run
 
-    def nearest(search, vectors, among, count):
+    def nearest(vectors, among, count, context):
         delay(SEARCHING * len(among), len(vectors))
         return torch.zeros(len(vectors), count), torch.zeros(len(vectors), count, dtype=torch.int64)
 
@@ -80,11 +81,20 @@ def stand_in_for_gpu(thumbnails):
         device.is_gpu, device.jpeg_decoder = True, SimpleNamespace(is_usable=True, decode=decode)
         device.batch_size, device.description, device._free = 256, "a simulated GPU", 3
 
-    Planes.resized, pixels.pixel_statistics, Device.__init__ = resized, statistics, create
-    _Search._nearest = nearest
-    torch._utils._flatten_dense_tensors = lambda pieces: pieces[0]
-    Clip._image_tower, Clip._text_tower, Clip.compile = tower(IMAGE_TOWER), tower(TEXT_TOWER), lambda clip: None
-    torch.cuda.Stream = torch.cuda.set_stream = lambda *_, **__: None
+    def nothing(*_, **__):
+        pass
+
+    stand_ins = {
+        Device: {"__init__": create},
+        Planes: {"resized": resized},
+        pixels: {"pixel_statistics": statistics},
+        Clip: {"_image_tower": tower(IMAGE_TOWER), "_text_tower": tower(TEXT_TOWER), "compile": nothing},
+        neighbours: {"exact_nearest": nearest},
+        torch._utils: {"_flatten_dense_tensors": lambda pieces: pieces[0]},
+        torch.cuda: {"Stream": nothing, "set_stream": nothing},
+    }
+    for owner, calls in stand_ins.items():
+        mock.patch.multiple(owner, **calls).start()  # it fails on a name that is gone
 
 
 def be_worker(thumbnails):
