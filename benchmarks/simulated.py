@@ -98,6 +98,10 @@ def stand_in_for_gpu(thumbnails):
 
 
 def be_worker(thumbnails):
+    from pairsieve_worker.processes.forking import FORKER
+
+    del os.environ["MIMALLOC_PURGE_DELAY"]  # as in a worker, only this process has it
+    FORKER.start()
     import torch
 
     stand_in_for_gpu(torch.from_numpy(np.load(thumbnails)))
@@ -122,10 +126,12 @@ def main():
     shutil.rmtree(work / "simulated", ignore_errors=True)
     # As a worker sets them before its imports.
     os.environ |= {"OPENBLAS_NUM_THREADS": "1", "OMP_WAIT_POLICY": "PASSIVE"}
-    command = [sys.executable, "-c", f"from benchmarks.simulated import be_worker; be_worker({str(thumbnails)!r})"]
+    program = f"from benchmarks.simulated import be_worker; be_worker({str(thumbnails)!r})"
+    command = ["env", "MIMALLOC_PURGE_DELAY=0", sys.executable, "-c", program]
     with (
         redis_server(work) as (url, redis),
-        Server(work / "simulated", "--allow-path", work, redis_url=url) as server,
+        # One part, since the stand-in for the search cannot make cells.
+        Server(work / "simulated", "--allow-path", work, redis_url=url, part_size=options.count + _WARM_UP) as server,
         Process(command, work / "worker.log", environment(redis_url=url, data_dir=server.data, cores=16)) as worker,
     ):
         server.client.delete(server.curate(warm_up, recipe))
