@@ -132,12 +132,30 @@ def test_a_large_job_keeps_it_out_without_holding_every_row(tmp_path, monkeypatc
     first.remove(key="k1")
     monkeypatch.setattr(stretch, "Sheet", lambda *tables: held.append(len(tables[0])) or sheet(*tables))
     source = [*pairs(7, 20), *rows()[6:], *pairs(3, 30)]
-    later = curate(source, tmp_path / "later", SHARED, collection="all", chunk_size=2, part_size=3)
-    assert (removed(later), later.report.kept, max(held)) == (GONE - {"k1"}, 10, 3)
+    later = curate(source, tmp_path / "later", SHARED, collection="all", chunk_size=2, part_size=5)
+    assert (removed(later), later.report.kept, max(held)) == (GONE - {"k1"}, 10, 5)
     assert not found(traces, later.out)
     with tarfile.open(next(Path(later.out).glob("shards/*.tar"))) as shard:
         images = [shard.extractfile(member).read() for member in shard if member.name.endswith(".jpg")]
     assert images == [one["image"] for one in [*source[:7], *source[-3:]]]
+
+
+def test_a_new_copy_that_a_later_job_drops_unopened_is_not_kept_in_its_ledger(tmp_path):
+    curate(pairs(2), tmp_path / "first", SHARED, collection="all").remove(key="k1")
+    files = {"copy": resized(picture(1), (236, 216)), "other": picture(7), "broken": b"no"}
+    source = [*pairs(1, 9), *({"key": key, "image": file, "caption": ""} for key, file in files.items())]
+    later = curate(source, tmp_path / "later", SHARED, collection="all")
+    assert later.verdicts["reason"].to_pylist() == [None, "removed", "missing", "missing"]
+    assert not found({"copy": files["copy"][-200:]}, later.out)
+    assert found({"other": files["other"][-200:]}, later.out)
+
+
+def test_a_takedown_does_not_hold_every_row_of_another_run(tmp_path, monkeypatch):
+    large, asked = curate(pairs(12), tmp_path / "large", NO_MODELS, part_size=4), curate(pairs(2), tmp_path / "asked")
+    held, sheet = [], stretch.Sheet
+    monkeypatch.setattr(stretch, "Sheet", lambda *tables: held.append(len(tables[0])) or sheet(*tables))
+    assert [(one.folder, one.keys) for one in asked.remove(key="k1").holders] == [(large.out, ["k1"])]
+    assert max(held) == 4
 
 
 def test_a_revision_of_an_earlier_revision_keeps_it_out(tmp_path):

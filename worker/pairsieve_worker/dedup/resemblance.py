@@ -50,7 +50,7 @@ def _proposed(marks: pa.Table, known: list[Any], reader: RowReader, by_code: boo
                 ways["code"] = coded, _distances(codes, mark["code"])
             for way, (some, distances) in ways.items() if mark["middle"] else ():
                 ranked = np.append(nearest[number, way], distances.astype(np.int64) << _ROW_BITS | some)
-                nearest[number, way] = np.sort(ranked)[:_NEAREST].copy()
+                nearest[number, way] = _lowest(ranked)
     for row, number in sorted({(one % 2**_ROW_BITS, key[0]) for key in nearest for one in nearest[key].tolist()}):
         partly[row].append(number)
     return whole, partly
@@ -73,6 +73,10 @@ def _unpacked(signed: bytes) -> np.ndarray:
 
 def _distances(words: np.ndarray, bits: bytes) -> np.ndarray:
     return np.asarray(np.bitwise_count(words ^ np.frombuffer(bits, np.uint64)).sum(1))
+
+
+def _lowest(values: np.ndarray) -> np.ndarray:
+    return np.partition(values, _NEAREST)[:_NEAREST].copy() if len(values) > _NEAREST else values
 
 
 def _hashes(marks: pa.Table, reader: RowReader) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -23,7 +23,7 @@ from pairsieve_worker.steps.task import Outcome, Task
 def decide(task: Task, resources: Resources, _token: str = "", asked_for: str = "") -> Outcome:
     spec, ledger = task.spec, task.ledger
     task.announce(step="decide")
-    keep_out(ledger)
+    keep_out(ledger, context := resources.context(spec.recipe, spec.limits, task.checkpoint))
     if len(parts := parts_of(ledger)) > 1:
         return begin(task, parts, asked_for)
     read = read_chunks(ledger, range(len(ledger.parts())))
@@ -34,7 +34,7 @@ def decide(task: Task, resources: Resources, _token: str = "", asked_for: str = 
     check_basis(spec, notes := [*read.notes, *notes])
     add_captions(ledger, sheet, captions)
     add_parent_sides(ledger, sheet)
-    context, holdings = resources.context(spec.recipe, spec.limits, task.checkpoint), Holdings(ledger)
+    holdings = Holdings(ledger)
     reader = RowReader(ledger.parts(), partial(refs, ledger, sheet))
     matching = Matching(reader, ledger.files / matches_folder(spec.recipe), holdings, context, judgement)
     table, ruled = rule(ledger, judgement, matching, context)

@@ -61,5 +61,5 @@ def with_groups(inventory: Inventory, verdicts: Sheet, rows: np.ndarray) -> np.n
 
 def marks_of_rows(inventory: Inventory, rows: np.ndarray, context: MeasureContext) -> pa.Table:
     parts = (images_of(inventory, rows[at : at + _ROWS_AT_ONCE], context) for at in range(0, len(rows), _ROWS_AT_ONCE))
-    addresses = plain_marks("address", map(address, inventory.urls(rows)))
+    addresses = plain_marks("address", map(address, inventory.at(rows).urls()))
     return pa.concat_tables([*(marks_of(part.table()) for part in parts), addresses])

@@ -39,7 +39,7 @@ def find(request: RemovalRequest, inventory: Inventory, verdicts: Sheet, context
     named = _live(inventory, [row for one in asked for row in one.rows])
     sought = images_of(inventory, named, context)
     sought += examples.take(np.flatnonzero(pc.is_in(examples.table()["sha256"], pa.array(request.sha256, pa.string()))))
-    exact, near = copies_in(inventory, sought, context, inventory.urls(named))
+    exact, near = copies_in(inventory, sought, context, inventory.at(named).urls())
     earlier = own_marks(inventory.ledger.files)
     for place in range(len(request.images)):
         same, alike = copies_in(inventory, image := given.take(np.array([place])), context)

@@ -57,14 +57,16 @@ class HolderSearch:
     def _holder(self, run: Ledger, relation: str) -> Iterator[Holder]:
         inventory = Inventory(run, self.access)
         copies, alike = self._copies(run, inventory, relation)
-        rows, folder = np.setdiff1d(copies, np.flatnonzero(inventory.is_removed)), None if self.server else run.out.uri
+        held, folder = inventory.at(copies[~inventory.at(copies).is_removed]), None if self.server else run.out.uri
         if len(alike):
-            keys, digests = inventory.sheet.values("key", alike), inventory.sheet.values("sha256", alike)
+            keys, digests = map(inventory.at(alike).values, ("key", "sha256"))
             self.of_look_alikes.append(self._named(run.spec.id, relation, folder, keys, digests, []))
-        keys, digests = inventory.sheet.values("key", rows), inventory.sheet.values("sha256", rows)
-        urls = inventory.urls(rows[~inventory.sheet.present("sha256")[rows]])
-        if relation != "other" and (unopened := inventory.marked_unopened(self.marks)):  # it reads their files
-            keys, digests = keys + inventory.sheet.values("key", np.array([*unopened])), [*digests, *unopened.values()]
+        keys, digests = held.values("key"), held.values("sha256")
+        urls = inventory.at(held.ids[~held.sheet.present("sha256")]).urls()
+        for stretch in inventory.stretches() if relation != "other" else ():  # this reads their files
+            if unopened := stretch.marked_unopened(self.marks):
+                keys += inventory.at(np.array([*unopened])).values("key")
+                digests += unopened.values()
         if keys:
             if not run.out.has("report.json"):
                 self.notes.append(f"Job {run.spec.id} has not finished. Let it finish first, or delete it.")
@@ -75,16 +77,14 @@ class HolderSearch:
 
         Marks and the run's own verdicts propose. Pixels confirm, unless an earlier takedown left none to compare.
         """
-        rows, alike = (
-            inventory.marked(self.marks),
-            resembling(self.marks, inventory.reader, by_embedding=relation != "other"),
-        )
+        rows = inventory.rows_where(lambda stretch: stretch.marked(self.marks))
+        alike = resembling(self.marks, inventory.reader, by_embedding=relation != "other")
         if not len(self.sought.reader):
             return np.union1d(rows, alike), alike[:0]
         proposed = np.setdiff1d(np.union1d(alike, self._dropped_for_entries(run, inventory)), rows)
         copies = copies_of(self.sought, inventory.images, proposed, dedup_context(self.context))
         alike = np.setdiff1d(alike, np.union1d(rows, copies))
-        spared = plain_marks("spared", inventory.sheet.values("sha256", alike))
+        spared = plain_marks("spared", inventory.at(alike).values("sha256"))
         self.more_marks += [marks_of_rows(inventory, copies, self.context), spared]
         return np.union1d(rows, copies), alike
 
@@ -93,7 +93,8 @@ class HolderSearch:
             return np.empty(0, int)
         links = run.out.read_table("verdicts.parquet", ["duplicate_of", "duplicate_of_job"])
         named = is_marked(self.entries, "key", links[0]) & is_marked(self.entries, "job", links[1])
-        return np.flatnonzero(named & inventory.sheet.present("phash"))
+        rows = np.flatnonzero(named)
+        return rows.compress(inventory.at(rows).sheet.present("phash"))
 
     def _named(
         self, job: str, relation: Any, folder: str | None, keys: list[str], digests: list[str | None], urls: list[str]

@@ -1,6 +1,6 @@
 """What a ledger has of each row's image, and where. It is read as it was stored, whichever version measured it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -34,12 +34,12 @@ class Inventory(Stretch):
                 for chunk, size in enumerate(self.chunks)
             ]
         )
-        super().__init__(ledger, rows, reader, range(len(rows)))
+        super().__init__(ledger, rows, reader, None)
         self.images = Images(reader, self._files)
 
     def _files(self, rows: np.ndarray) -> list[File]:
         inside = self.ledger.files.uri + "/"
-        files = refs(self.ledger, self.sheet, rows) if len(rows) else []
+        files = refs(self.ledger, self.at(rows).sheet, np.arange(len(rows))) if len(rows) else []
         return [file if file[0] and (file[0].startswith(inside) or self._may_read(file[0])) else None for file in files]
 
     def _may_read(self, uri: str) -> bool:
@@ -48,10 +48,18 @@ class Inventory(Stretch):
         except Forbidden:
             return False
 
+    def at(self, rows: np.ndarray) -> Stretch:
+        """They ascend."""
+        return Stretch(self.ledger, self.rows, self.reader, rows)
+
     def stretches(self) -> Iterator[Stretch]:
         """For work that need not hold every row."""
-        size = self.ledger.spec.part_size or _ROWS_AT_ONCE
-        return (Stretch(self.ledger, self.rows, self.reader, self.span[at : at + size]) for at in self.span[::size])
+        size, count = self.ledger.spec.part_size or _ROWS_AT_ONCE, len(self.rows)
+        return (self.at(np.arange(start, min(start + size, count))) for start in range(0, count, size))
+
+    def rows_where(self, find: Callable[[Stretch], np.ndarray]) -> np.ndarray:
+        """`find` gives places in each stretch, or a flag for each of its rows."""
+        return np.unique(np.concatenate([np.empty(0, int), *(some.ids[find(some)] for some in self.stretches())]))
 
     def by_chunk(self, rows: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
         """Each chunk that has some of `rows`, with their places in it."""

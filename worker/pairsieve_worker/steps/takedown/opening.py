@@ -49,13 +49,13 @@ def _loaded(files: Sequence[File], context: MeasureContext) -> Sheet:
 
 def images_of(inventory: Inventory, rows: np.ndarray, context: MeasureContext) -> Images:
     """Of `rows`, in no certain order, and opened now where the job has not."""
-    is_unopened = inventory.is_unopened[rows]
+    is_unopened = inventory.at(rows).is_unopened
     return inventory.images.take(rows[~is_unopened]) + opened(inventory.images.files(rows[is_unopened]), context)
 
 
 def worth_opening(inventory: Inventory) -> np.ndarray:
     """Which of the unopened rows."""
-    in_ledger = inventory.is_unopened & inventory.sheet.present("blob")
+    in_ledger = inventory.is_unopened_in_ledger
     return in_ledger if (inventory.is_unopened & ~in_ledger).sum() > MOST_FROM_THE_SOURCE else inventory.is_unopened
 
 

@@ -1,7 +1,8 @@
-"""The keys, addresses and digests of consecutive rows of a ledger."""
+"""The keys, addresses and digests of some rows of a ledger."""
 
 import hashlib
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -24,14 +25,14 @@ _URL_COLUMNS = ("url", "image_url", "img_url")  # as img2dataset notes where an 
 
 
 class Stretch:
-    """`rows` and `reader` have all of the ledger's rows and measurements. Methods name a row by its place in `span`."""
+    """`rows` and `reader` have all of the ledger's rows and measurements. Methods name a row by its place in `ids`."""
 
-    def __init__(self, ledger: Ledger, rows: RowReader, reader: RowReader, span: range) -> None:
-        self.ledger, self.rows, self.reader, self.span = ledger, rows, reader, span
+    def __init__(self, ledger: Ledger, rows: RowReader, reader: RowReader, ids: np.ndarray | None) -> None:
+        self.ledger, self.rows, self.reader, self._ids = ledger, rows, reader, ids
 
     @cached_property
     def ids(self) -> np.ndarray:
-        return np.arange(self.span.start, self.span.stop)
+        return np.arange(len(self.rows)) if self._ids is None else self._ids
 
     @cached_property
     def sheet(self) -> Sheet:
@@ -52,6 +53,10 @@ class Stretch:
         sheet = self.sheet
         return np.asarray((sheet.present("blob") | (sheet.present("uri") & ~self.is_on_web)) & ~sheet.present("sha256"))
 
+    @cached_property
+    def is_unopened_in_ledger(self) -> np.ndarray:
+        return np.asarray(self.is_unopened & self.sheet.present("blob"))
+
     def input_columns(self, names: tuple[str, ...]) -> list[pa.ChunkedArray]:
         """Those of the input's own columns of text that have these names, in any case."""
         if not len(self.ids):
@@ -65,8 +70,11 @@ class Stretch:
     def url_columns(self) -> list[pa.ChunkedArray]:
         return [self.sheet.column("uri"), *self.input_columns(_URL_COLUMNS)]
 
-    def urls(self, rows: np.ndarray) -> list[str]:
-        return self.sheet.values("uri", rows[self.is_on_web[rows]])
+    def values(self, column: str) -> list[Any]:
+        return list(self.sheet.column(column).to_pylist())
+
+    def urls(self) -> list[str]:
+        return self.sheet.values("uri", np.flatnonzero(self.is_on_web))
 
     def marked(self, marks: pa.Table) -> np.ndarray:
         """The rows with a mark's file or URL."""
@@ -77,10 +85,10 @@ class Stretch:
         return np.flatnonzero(found)
 
     def marked_unopened(self, marks: pa.Table) -> dict[int, str]:
-        """The rows that were dropped unopened, and whose file in the ledger is a mark's, with its digest."""
-        rows, known = np.flatnonzero(self.is_unopened & self.sheet.present("blob")), set(marks["sha256"].to_pylist())
+        """The ids of the rows that were dropped unopened, and whose file in the ledger is a mark's, with its digest."""
+        rows, known = np.flatnonzero(self.is_unopened_in_ledger), set(marks["sha256"].to_pylist())
         files = (
             read_images(refs(self.ledger, self.sheet, rows), self.ledger.spec.limits.image_bytes) if len(rows) else []
         )
         digests = (hashlib.sha256(file).hexdigest() if isinstance(file, bytes) else "" for file in files)
-        return {row: digest for row, digest in zip(rows.tolist(), digests, strict=True) if digest in known}
+        return {row: digest for row, digest in zip(self.ids[rows].tolist(), digests, strict=True) if digest in known}
