@@ -29,7 +29,7 @@ def gaussian(places: Tensor, side: int, sigma: float) -> Tensor:
 def blur(planes: Tensor, sigma: float, side: int | None = None) -> Tensor:
     """Blur by `sigma` pixels, and resample to `side` if it is given."""
     shape = planes.shape[-1], side or planes.shape[-1], sigma
-    if planes.is_cuda or shape[1] < _BANDED_FROM:
+    if not planes.is_cpu or shape[1] < _BANDED_FROM:
         weights = _blur_weights(*shape, planes.device)
         return weights @ (planes @ weights.T)
     across = torch.cat([planes[..., read] @ weights.T for read, weights in _bands(*shape)], -1)
