@@ -1,11 +1,13 @@
 """Of the jobs in one collection, one at a time decides and exports. The tests do the workers' part."""
 
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import UTC, datetime
 
 import pytest
 
 from pairsieve.guards.access import Access
 from pairsieve.guards.limits import Limits
+from pairsieve.jobs.ledger import Ledger
 from pairsieve.jobs.redis.board import READING
 from pairsieve.jobs.redis.presence import WorkerInfo
 from pairsieve.jobs.redis.store import JobStore
@@ -41,6 +43,17 @@ def test_the_next_job_decides_as_soon_as_the_first_has_ended(store, state):
     store.end("a", state)
     assert deciding(store) == ["b", "d", "e"]
     assert store.get("b").message is None
+
+
+def test_a_late_task_that_tidies_up_does_not_end_a_resumed_job(store, monkeypatch):
+    measured(store, "a", None)
+    store.cancel("a")
+    with ThreadPoolExecutor(1) as thread:
+        monkeypatch.setattr(Ledger, "remove_scratch", lambda _: wait([thread.submit(store.resume, "a")], 0.5))
+        store.tidy("a")
+    store.tidy("a")
+    store.recover("a")
+    assert (store.get("a").state, store.ledger("a").read_end()) == ("queued", None)
 
 
 def test_nobody_waits_for_another_jobs_captions(store):

@@ -1,15 +1,19 @@
 """What Redis holds of each job: a hash with its state, folder and counters, and a list of all jobs by age."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
-from pairsieve.jobs.redis.board import Board
+from redis.exceptions import LockNotOwnedError
+
+from pairsieve.jobs.redis.board import LEASE_SECONDS, Board
 from pairsieve.jobs.redis.connection import run_id
 from pairsieve.jobs.redis.keys import job_key
 from pairsieve.schema.job import Job
 
 _ALL = "pairsieve:jobs"
 _RESTORED = "pairsieve:restored"
+_ALONE = "pairsieve:alone"
 
 
 class JobRecords:
@@ -65,6 +69,12 @@ class JobRecords:
 
         job: Job | None = self._redis.transaction(finish, job_key(job_id), value_from_callable=True)
         return job
+
+    @contextmanager
+    def alone(self, job_id: str) -> Iterator[None]:
+        """One such block at a time for a job. A holder that has died is waited for as long as a lease lasts."""
+        with suppress(LockNotOwnedError), self._redis.lock(f"{_ALONE}:{job_id}", LEASE_SECONDS, sleep=0.01):
+            yield
 
     def remove_leftovers(self, job_id: str) -> None:
         """The keys that tasks may have written after the job ended."""

@@ -135,13 +135,19 @@ class JobStore:
         job = self._records.finish(job_id, finished)
         if job:
             log.info("%s.", state.capitalize(), extra={"job": job_id})
-            self.tidy(job)
+            self.tidy(job_id)
             if job.collection:
                 self.board.pass_turn(job.collection)
         return job is not None
 
-    def tidy(self, job: Job) -> None:
-        """Remove a finished job's scratch files and store its end. Only one that succeeded stays in its collection."""
+    def tidy(self, job_id: str) -> None:
+        """Remove a finished job's scratch files and store its end. A resume waits for this, or comes before it."""
+        with self._records.alone(job_id):
+            if (job := self.get(job_id)).finished:
+                self._tidy(job)
+
+    def _tidy(self, job: Job) -> None:
+        """Only a job that succeeded stays in its collection."""
         ledger = self.ledger(job.id)
         self._records.remove_leftovers(job.id)
         try:
@@ -174,7 +180,8 @@ class JobStore:
         if not job.finished:
             return job
         try:
-            return self._queue(self.ledger(job_id))
+            with self._records.alone(job_id):
+                return self._queue(self.ledger(job_id))
         except (InvalidInput, FileNotFoundError):  # its spec has just been deleted
             raise no_job(job_id) from None
 

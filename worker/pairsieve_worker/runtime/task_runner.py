@@ -135,8 +135,7 @@ class TaskRunner:
         if self.store.board.is_active(job_id):
             return
         with suppress(NotFound):
-            if (job := self.store.get(job_id)).finished:
-                self.store.tidy(job)
+            self.store.tidy(job_id)
         self.store.remove_if_deleted(job_id, ledger)
 
 
